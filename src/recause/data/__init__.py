@@ -1,0 +1,1 @@
+"""Logs, their readers, generated worlds and splits."""

@@ -1,0 +1,76 @@
+"""The log that every source is read into."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from pydantic import model_validator
+
+from recause.data.columns import CLICK, ID, ITEM, REWARD, SCHEMA, TAGS, TIME, USER
+from recause.errors import RecauseError
+from recause.storage import Stored
+
+
+class Log(Stored):
+    """What was shown to whom, and how it went. `users` and `items` map our indices to the source's ids."""
+
+    rows: pd.DataFrame
+    users: pd.DataFrame
+    items: pd.DataFrame
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        found = {column: str(dtype) for column, dtype in self.rows.dtypes.items()}
+        if found != SCHEMA:
+            raise RecauseError(f"A log needs the columns {SCHEMA}, not {found}.")
+        for column, names in ((USER, self.users), (ITEM, self.items)):
+            if names[ID].isna().any() or not names[ID].is_unique:
+                raise RecauseError(f"The {column} vocabulary has a missing or repeated id.")
+            _require(self.rows[column].between(0, len(names) - 1), f"its {column} is not in the vocabulary")
+        _require(np.isfinite(self.rows[REWARD]), "its reward is not a finite number")
+        _require(~np.isinf(self.rows[TIME]), "its time is infinite")
+        return self
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.users), len(self.items)
+
+    @property
+    def has_times(self) -> bool:
+        return bool(self.rows[TIME].notna().any())
+
+    def pair_keys(self) -> np.ndarray:
+        """One integer per row, equal for rows of the same user and item."""
+        return self.rows[USER].to_numpy(np.int64) * len(self.items) + self.rows[ITEM].to_numpy()
+
+    def with_rows(self, rows: pd.DataFrame) -> "Log":
+        return Log(rows=rows.reset_index(drop=True), users=self.users, items=self.items)
+
+
+def _require(holds: pd.Series, fault: str) -> None:
+    if not holds.all():
+        raise RecauseError(f"Row {int(np.argmin(holds.to_numpy())) + 1} of the log is invalid: {fault}.")
+
+
+def log_rows(
+    user: ArrayLike, item: ArrayLike, click: ArrayLike, reward: ArrayLike, time: ArrayLike = np.nan
+) -> pd.DataFrame:
+    """Rows in the log's schema."""
+    return pd.DataFrame({USER: user, ITEM: item, CLICK: click, REWARD: reward, TIME: time}).astype(SCHEMA)
+
+
+def vocabulary(ids: ArrayLike, tags: Sequence[Sequence[str]] | None = None) -> pd.DataFrame:
+    table = pd.DataFrame({ID: ids})
+    table[TAGS] = [[]] * len(table) if tags is None else [list(own) for own in tags]
+    return table
+
+
+def tag_matrix(names: pd.DataFrame) -> np.ndarray:
+    """Which tags each entry of a vocabulary has: [entries, tags] of bool, tags in sorted order."""
+    pairs = names[TAGS].explode().dropna()
+    codes, tags = pd.factorize(pairs, sort=True)
+    matrix = np.zeros((len(names), len(tags)), dtype=bool)
+    matrix[pairs.index, codes] = True
+    return matrix

@@ -1,0 +1,71 @@
+"""Finding a publisher's files in a folder or in their archive."""
+
+import tarfile
+import zipfile
+import zlib
+from hashlib import sha256
+from pathlib import Path, PurePosixPath
+
+from recause.errors import RecauseError
+
+_SEARCH_DEPTH = 3
+
+
+class SourceFiles:
+    """The files under a folder, or inside a zip or tar archive, by name. Nothing is unpacked to disk."""
+
+    def __init__(self, path: Path) -> None:
+        if not path.exists():
+            raise RecauseError(f"The source {path} does not exist.")
+        self.path = path
+        self.hashes: dict[str, str] = {}  # of each file read so far
+
+    def has(self, name: str) -> bool:
+        return bool(self._find(name))
+
+    def read(self, name: str) -> bytes:
+        matches = self._find(name)
+        if not matches:
+            raise RecauseError(f"The source {self.path} has no file named {name}.")
+        if len(matches) > 1:
+            raise RecauseError(
+                f"The source {self.path} has several files named {name}: {', '.join(matches)}."
+            )
+        try:
+            content = self._content(matches[0])
+        except (OSError, EOFError, zipfile.BadZipFile, tarfile.TarError, zlib.error) as error:
+            raise RecauseError(f"Cannot read {name} from {self.path}: {error}.") from error
+        self.hashes[name] = sha256(content).hexdigest()
+        return content
+
+    def _find(self, name: str) -> list[str]:
+        """The shallowest members of that name, in any letter case."""
+        found = [member for member in self._members() if PurePosixPath(member).name.lower() == name.lower()]
+        depth = min((member.count("/") for member in found), default=0)
+        return sorted(member for member in found if member.count("/") == depth)
+
+    def _members(self) -> list[str]:
+        if self.path.is_dir():
+            paths = (path for depth in range(_SEARCH_DEPTH) for path in self.path.glob("*/" * depth + "*"))
+            return [path.relative_to(self.path).as_posix() for path in paths if path.is_file()]
+        try:
+            if self.path.suffix.lower() == ".zip":
+                with zipfile.ZipFile(self.path) as zipped:
+                    return zipped.namelist()
+            with tarfile.open(self.path) as tarred:
+                return [member.name for member in tarred if member.isfile()]
+        except (EOFError, zipfile.BadZipFile, tarfile.TarError, zlib.error) as error:
+            raise RecauseError(
+                f"The source {self.path} is not a folder or a whole zip or tar archive."
+            ) from error
+
+    def _content(self, member: str) -> bytes:
+        if self.path.is_dir():
+            return (self.path / member).read_bytes()
+        if self.path.suffix.lower() == ".zip":
+            with zipfile.ZipFile(self.path) as zipped:
+                return zipped.read(member)
+        with tarfile.open(self.path) as tarred:
+            stream = tarred.extractfile(member)
+            assert stream is not None  # members are plain files
+            return stream.read()

@@ -1,0 +1,23 @@
+"""What a test world knows and a log does not. It scores models; nothing is fitted on it."""
+
+import numpy as np
+
+from recause.storage import Stored
+
+
+class Boredom(Stored):
+    """How a generated world's rewards fall with overexposure."""
+
+    sensitivity: np.ndarray  # [users]
+    unendurableness: np.ndarray  # [items]
+    decay_seconds: float
+    step_seconds: float  # the mean time between two items of a session
+
+
+class Truth(Stored):
+    """Each table is [users, items]. A source leaves out what it does not know."""
+
+    reward: np.ndarray | None = None  # the expected reward of a fresh user
+    preference: np.ndarray | None = None
+    exposure: np.ndarray | None = None
+    boredom: Boredom | None = None

@@ -1,0 +1,81 @@
+"""The one stored format: a folder of JSON, Parquet and safetensors. Opening it never runs code."""
+
+import json
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from pydantic import BaseModel, ConfigDict
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+
+from recause.errors import RecauseError
+
+FORMAT_VERSION = 1
+CONTENTS = "contents.json"
+TENSORS = "tensors.safetensors"
+
+
+class Stored(BaseModel):
+    """A value that can be written to a folder.
+
+    Fields may hold JSON values, DataFrames, arrays, tensors, configs, other `Stored` values, and lists or
+    string-keyed dicts of those.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", arbitrary_types_allowed=True)
+
+    def write(self, folder: Path) -> None:
+        """Write into a new folder. The caller renames it into place, which makes the save atomic."""
+        folder.mkdir(parents=True)
+        tensors: dict[str, torch.Tensor] = {}
+
+        def stash(value: Any, name: str) -> Any:
+            match value:
+                case pd.DataFrame():
+                    value.to_parquet(folder / f"{name}.parquet", index=False)
+                    return {"$table": name}
+                case torch.Tensor():
+                    tensors[name] = value.detach().cpu().clone(memory_format=torch.contiguous_format)
+                    return {"$tensor": name}
+                case np.ndarray():
+                    tensors[name] = torch.from_numpy(value.copy())
+                    return {"$array": name}
+                case dict():
+                    return {key: stash(part, f"{name}.{key}".lstrip(".")) for key, part in value.items()}
+                case list() | tuple():
+                    return [stash(part, f"{name}.{index}") for index, part in enumerate(value)]
+            return value
+
+        fields = stash(self.model_dump(), "")
+        if tensors:
+            save_file(tensors, folder / TENSORS)
+        contents = {"format": FORMAT_VERSION, "kind": type(self).__name__, "fields": fields}
+        (folder / CONTENTS).write_text(json.dumps(contents, indent=1), encoding="utf-8")
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        try:
+            text = (folder / CONTENTS).read_text(encoding="utf-8")
+            header = json.loads(text)
+            if header["format"] > FORMAT_VERSION:
+                raise RecauseError(f"{folder} is in format {header['format']}. Upgrade recause to open it.")
+            if header["kind"] != cls.__name__:
+                raise RecauseError(f"{folder} holds a {header['kind']}, not a {cls.__name__}.")
+            tensors = load_file(folder / TENSORS) if (folder / TENSORS).exists() else {}
+
+            def fetch(value: dict[str, Any]) -> Any:
+                match value:
+                    case {"$table": name}:
+                        return pd.read_parquet(folder / Path(f"{name}.parquet").name)
+                    case {"$tensor": name}:
+                        return tensors[name]
+                    case {"$array": name}:
+                        return tensors[name].numpy()
+                return value
+
+            return cls.model_validate(json.loads(text, object_hook=fetch)["fields"])
+        except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
+            raise RecauseError(f"Cannot open {folder} as a {cls.__name__}: {error}") from error
