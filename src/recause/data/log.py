@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from recause.data.columns import CLICK, ID, ITEM, REWARD, SCHEMA, TAGS, TIME, USER
 from recause.errors import RecauseError
@@ -19,6 +19,7 @@ class Log(Stored):
     rows: pd.DataFrame
     users: pd.DataFrame
     items: pd.DataFrame
+    counts: dict[str, int] = Field(default_factory=dict, description="Rows before and after each filter")
 
     @model_validator(mode="after")
     def _check(self) -> Self:

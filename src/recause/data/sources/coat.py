@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from recause.data.log import Log, log_rows, vocabulary
+from recause.data.sources.core import Source
 from recause.data.sources.files import SourceFiles
 from recause.data.truth import Truth
 from recause.errors import RecauseError
@@ -21,10 +22,9 @@ def read_logs(files: SourceFiles) -> tuple[Log, Log]:
     return log, log.with_rows(_rated(test))
 
 
-def read_truth(files: SourceFiles) -> Truth:
+def read_truth(files: SourceFiles, log: Log) -> Truth:
     """The completed rating matrix of Huang et al. 2020, which is the reward of the Coat environment."""
-    shape = _matrix(files, "train.ascii", 5).shape
-    return Truth(reward=_matrix(files, REWARD_TABLE, 5, shape).astype(np.float32))
+    return Truth(reward=_matrix(files, REWARD_TABLE, 5, log.shape).astype(np.float32))
 
 
 def _rated(ratings: np.ndarray) -> pd.DataFrame:
@@ -61,3 +61,6 @@ def _matrix(files: SourceFiles, name: str, highest: int, shape: tuple[int, ...] 
     if shape and len(rows) != shape[0]:
         raise RecauseError(f"{name} has {len(rows)} rows, but train.ascii implies {shape[0]}.")
     return np.array(list(rows.values()), dtype=np.int8)
+
+
+SOURCES = [Source("coat", read_logs, read_truth)]

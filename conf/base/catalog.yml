@@ -1,0 +1,119 @@
+# Every entry is versioned, saved atomically and free of pickles. {dataset} is demo, coat and so on.
+_types: recause.workflow.datasets
+
+"{dataset}.log":
+  type: ${_types}.StoredDataset
+  kind: data.log.Log
+  filepath: data/03_primary/{dataset}/log
+  metadata: {kedro-viz: {layer: primary}}
+
+"{dataset}.random_rows":
+  type: ${_types}.StoredDataset
+  kind: data.log.Log
+  filepath: data/03_primary/{dataset}/random_rows
+  metadata: {kedro-viz: {layer: primary}}
+
+"{dataset}.truth":
+  type: ${_types}.StoredDataset
+  kind: data.truth.Truth
+  filepath: data/03_primary/{dataset}/truth
+  metadata: {kedro-viz: {layer: primary}}
+
+"{dataset}.held_out":
+  type: ${_types}.StoredDataset
+  kind: data.splits.HeldOut
+  filepath: data/05_model_input/{dataset}/held_out
+  metadata: {kedro-viz: {layer: model_input}}
+
+"{dataset}.rules":
+  type: ${_types}.StoredDataset
+  kind: planning.environment.Rules
+  filepath: data/05_model_input/{dataset}/rules
+  metadata: {kedro-viz: {layer: model_input}}
+
+"{dataset}.{model}.choices":
+  type: ${_types}.StoredDataset
+  kind: evaluation.crossfit.Choices
+  filepath: data/06_models/{dataset}/{model}/choices
+  metadata: {kedro-viz: {layer: models}}
+
+"{dataset}.{model}.{seed}.fit":
+  type: ${_types}.StoredDataset
+  kind: evaluation.crossfit.CrossFit
+  filepath: data/06_models/{dataset}/{model}/{seed}/fit
+  metadata: {kedro-viz: {layer: models}}
+
+"{dataset}.{model}.{seed}.user_model":
+  type: ${_types}.StoredDataset
+  kind: planning.user_model.UserModel
+  filepath: data/06_models/{dataset}/{model}/{seed}/user_model
+  metadata: {kedro-viz: {layer: models}}
+
+"{dataset}.{model}.{seed}.planner":
+  type: ${_types}.StoredDataset
+  kind: planning.planner.Planner
+  filepath: data/06_models/{dataset}/{model}/{seed}/planner
+  metadata: {kedro-viz: {layer: models}}
+
+"{dataset}.{model}.{seed}.metrics":
+  type: ${_types}.StoredDataset
+  kind: evaluation.crossfit.UserMetrics
+  filepath: data/07_model_output/{dataset}/{model}/{seed}/metrics
+  metadata: {kedro-viz: {layer: model_output}}
+
+"{dataset}.{model}.{seed}.check":
+  type: ${_types}.StoredDataset
+  kind: planning.recovery.FitCheck
+  filepath: data/07_model_output/{dataset}/{model}/{seed}/check
+  metadata: {kedro-viz: {layer: model_output}}
+
+"{dataset}.{model}.{seed}.sessions":
+  type: ${_types}.StoredDataset
+  kind: planning.results.Played
+  filepath: data/07_model_output/{dataset}/{model}/{seed}/sessions
+  metadata: {kedro-viz: {layer: model_output}}
+
+"{dataset}.counts":
+  type: ${_types}.TableDataset
+  filepath: data/08_reporting/{dataset}/counts.csv
+  metadata: {kedro-viz: {layer: reporting}}
+
+"{dataset}.{group}_settings":
+  type: ${_types}.TableDataset
+  filepath: data/08_reporting/{dataset}/{group}_settings.csv
+  metadata: {kedro-viz: {layer: reporting}}
+
+"{dataset}.leaderboard":
+  type: ${_types}.TableDataset
+  filepath: data/08_reporting/{dataset}/leaderboard.csv
+  metadata: {kedro-viz: {layer: reporting}}
+
+"{dataset}.comparisons":
+  type: ${_types}.TableDataset
+  filepath: data/08_reporting/{dataset}/comparisons.csv
+  metadata: {kedro-viz: {layer: reporting}}
+
+"{dataset}.user_models":
+  type: ${_types}.TableDataset
+  filepath: data/08_reporting/{dataset}/user_models.csv
+  metadata: {kedro-viz: {layer: reporting}}
+
+"{dataset}.planning":
+  type: ${_types}.TableDataset
+  filepath: data/08_reporting/{dataset}/planning.csv
+  metadata: {kedro-viz: {layer: reporting}}
+
+"{dataset}.planning_comparisons":
+  type: ${_types}.TableDataset
+  filepath: data/08_reporting/{dataset}/planning_comparisons.csv
+  metadata: {kedro-viz: {layer: reporting}}
+
+"{dataset}.{figure}_plot":
+  type: ${_types}.FigureDataset
+  filepath: data/08_reporting/{dataset}/{figure}.png
+  metadata: {kedro-viz: {layer: reporting}}
+
+"{dataset}.report":
+  type: ${_types}.ReportDataset
+  filepath: data/08_reporting/{dataset}/report.html
+  metadata: {kedro-viz: {layer: reporting}}

@@ -1,0 +1,40 @@
+"""The `recause` command. Heavy imports wait until a command needs them."""
+
+import os
+import sys
+from pathlib import Path
+
+import click
+
+from recause.errors import RecauseError
+
+
+@click.group(name="recause")
+@click.version_option(package_name="recause")
+def cli() -> None:
+    """Learn what users like from biased click logs, and plan sessions that do not bore them."""
+
+
+@cli.command()
+@click.option("--port", default=5000, show_default=True, type=click.IntRange(1, 65535))
+def ui(port: int) -> None:
+    """Open the MLflow UI on this workspace's runs."""
+    from kedro.utils import find_kedro_project
+
+    from recause.workflow.store import is_server, open_store, tracking_uri
+
+    workspace = find_kedro_project(Path.cwd())
+    if workspace is None:
+        raise click.ClickException("This folder is not in a recause workspace.")
+    uri = tracking_uri(workspace)
+    if is_server(uri):
+        click.echo(f"MLFLOW_TRACKING_URI names a server, which has its own UI: {uri}")
+        return
+    try:
+        open_store(workspace)
+    except RecauseError as error:
+        raise click.ClickException(str(error)) from error
+    click.echo(f"MLflow UI at http://127.0.0.1:{port} (Ctrl-C stops it)")
+    options = ["--backend-store-uri", uri, "--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
+    os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"  # a UI needs no pool of job workers
+    os.execv(sys.executable, [sys.executable, "-m", "mlflow", "server", "--no-serve-artifacts", *options])

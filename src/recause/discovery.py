@@ -1,0 +1,28 @@
+"""Models, policies and sources are found by their files, so adding one touches nothing else."""
+
+from functools import cached_property
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import Generic, TypeVar
+
+from recause.errors import RecauseError, suggest
+
+T = TypeVar("T")
+
+
+class Registry(Generic[T]):
+    """Whatever the modules of `package` list under `attribute`, by name."""
+
+    def __init__(self, kind: str, package: str, attribute: str) -> None:
+        self._kind, self._package, self._attribute = kind, package, attribute
+
+    @cached_property
+    def all(self) -> dict[str, T]:
+        found = iter_modules(import_module(self._package).__path__, prefix=f"{self._package}.")
+        modules = (import_module(module.name) for module in found)
+        return {entry.name: entry for module in modules for entry in getattr(module, self._attribute, [])}
+
+    def __getitem__(self, name: str) -> T:
+        if name not in self.all:
+            raise RecauseError(f"Unknown {self._kind} '{name}'. {suggest(name, self.all)}")
+        return self.all[name]

@@ -1,0 +1,1 @@
+"""Metrics, intervals, and the search that chooses settings fairly."""

@@ -1,0 +1,1 @@
+"""What models are built from. The models themselves are the files one folder up."""

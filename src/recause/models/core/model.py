@@ -1,0 +1,59 @@
+"""What a model is: its settings, where to search for them, and how it trains."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Generic, Self, TypeVar
+
+from pydantic import Field, model_validator
+
+from recause.config import Config
+from recause.errors import RecauseError
+from recause.models.core.clicks import Clicks
+from recause.models.core.scorers import Scorer
+
+ConfigT = TypeVar("ConfigT", bound=Config)
+
+
+class Range(Config):
+    """A positive setting, searched on a log scale."""
+
+    low: float = Field(gt=0)
+    high: float
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.high <= self.low:
+            raise ValueError("high must be greater than low.")
+        return self
+
+
+Space = Mapping[str, Range | list[Any]]
+
+
+@dataclass(frozen=True)
+class Epoch:
+    """Training so far. `scorer()` makes a copy, and must be called before the next epoch is drawn."""
+
+    number: int
+    scorer: Callable[[], Scorer]
+    metrics: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Model(Generic[ConfigT]):
+    """`train(clicks, config, seed)` yields after each epoch. Its path must not depend on `config.epochs`."""
+
+    name: str
+    config: type[ConfigT]
+    train: Callable[[Clicks, ConfigT, int], Iterator[Epoch]]
+    space: Space = field(default_factory=dict)
+
+    def fit(self, clicks: Clicks, config: ConfigT, seed: int) -> Scorer:
+        for epoch in self.train(clicks, config, seed):
+            last = epoch
+        return last.scorer()
+
+
+class DivergedError(RecauseError):
+    def __init__(self, epoch: int) -> None:
+        super().__init__(f"Training diverged at epoch {epoch}. Lower learning_rate or raise regularization.")

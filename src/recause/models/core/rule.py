@@ -1,0 +1,31 @@
+"""A pointwise loss, given by its gradients with respect to the preference and exposure logits."""
+
+from abc import ABC, abstractmethod
+
+from torch import Tensor
+
+# One tensor per logit: preference, then exposure if the model learns it. They broadcast against each other.
+Logits = tuple[Tensor, ...]
+
+
+class Rule(ABC):
+    """A non-click's loss is weighted by user_weight[user] * item_weight[item]; a click's by 1."""
+
+    def __init__(self, item_weight: Tensor, user_weight: Tensor | None = None) -> None:
+        self.item_weight = item_weight
+        self.user_weight = user_weight
+
+    @abstractmethod
+    def unclicked(self, logits: Logits) -> Logits:
+        """The gradients of a non-click's loss."""
+
+    @abstractmethod
+    def clicked(self, logits: Logits, item: Tensor) -> Logits:
+        """The gradients of a click's loss. Each logit and `item` is [clicks]."""
+
+    def everywhere(self, logits: Logits) -> Logits:
+        """The gradients at every pair if none were clicked, before weighting. Logits are [..., items].
+
+        A term that a subclass adds here applies to clicks too.
+        """
+        return self.unclicked(logits)

@@ -1,0 +1,36 @@
+"""Where training starts."""
+
+import torch
+from torch import Tensor
+
+from recause.models.core.clicks import Clicks
+
+_POWER_ITERATIONS = 3
+_SCALE = 0.2
+_NOISE = 0.01
+
+
+def spectral_start(clicks: Clicks, dimension: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+    """Power iterations on the degree-normalised click matrix: [users, dimension], [items, dimension].
+
+    Its top singular vector is popularity, which the item bias holds, so that one is projected out.
+    """
+    values = (
+        clicks.per_user.index_select(0, clicks.user) * clicks.per_item.index_select(0, clicks.item)
+    ).rsqrt()
+    popularity = clicks.per_item.sqrt()[:, None]
+    rank = min(dimension, clicks.n_items - 1)
+    random = torch.randn(clicks.n_items, dimension, generator=generator)
+    items = torch.zeros_like(random)
+    if rank:
+        basis = random[:, :rank].contiguous()
+        for _ in range(_POWER_ITERATIONS):
+            basis = clicks.sum_per_item(values, clicks.sum_per_user(values, basis))
+            basis = torch.linalg.qr(torch.cat([popularity, basis], dim=1)).Q[:, 1:].contiguous()
+        items[:, :rank] = basis
+    users = clicks.sum_per_user(values, items)
+    return _rescaled(users), _rescaled(items) + _NOISE * random
+
+
+def _rescaled(table: Tensor) -> Tensor:
+    return table * (_SCALE / table.square().mean().sqrt().clamp_min(1e-6))

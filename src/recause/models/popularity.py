@@ -1,0 +1,22 @@
+"""The same ranking for everyone, by number of clicks."""
+
+from collections.abc import Iterator
+
+import torch
+
+from recause.config import Config
+from recause.models.core.clicks import Clicks
+from recause.models.core.model import Epoch, Model
+from recause.models.core.scorers import Factors, Scorer
+
+
+class PopularityConfig(Config):
+    pass
+
+
+def train(clicks: Clicks, config: PopularityConfig, seed: int) -> Iterator[Epoch]:
+    share = Factors(users=torch.ones(clicks.n_users, 1), items=clicks.per_item[:, None] / clicks.n_users)
+    yield Epoch(1, lambda: Scorer(preference=share, logistic=False))
+
+
+MODELS = [Model("popularity", PopularityConfig, train)]

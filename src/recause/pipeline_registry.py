@@ -1,0 +1,18 @@
+"""Kedro's entry point to the pipelines, which are built from the parameters."""
+
+from importlib import import_module
+
+from kedro.pipeline import Pipeline
+
+from recause.pipelines.report.pipeline import report_on
+from recause.workflow.conf import current_parameters
+
+
+def register_pipelines() -> dict[str, Pipeline]:
+    parameters = current_parameters()
+    pipelines = {
+        name: import_module(f"recause.pipelines.{name}.pipeline").create_pipeline(parameters)
+        for name in parameters.pipelines
+    }
+    whole = Pipeline(pipelines.values())
+    return {"__default__": Pipeline([whole, report_on(whole, parameters.dataset)]), **pipelines}

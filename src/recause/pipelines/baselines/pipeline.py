@@ -1,0 +1,10 @@
+"""The baselines and the control, through the very nodes that fit ReCRec."""
+
+from kedro.pipeline import Pipeline
+
+from recause.pipelines.parameters import Parameters
+from recause.pipelines.recrec.pipeline import fit_models, is_recrec
+
+
+def create_pipeline(parameters: Parameters) -> Pipeline:
+    return fit_models("baselines", [name for name in parameters.models if not is_recrec(name)], parameters)

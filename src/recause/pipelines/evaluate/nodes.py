@@ -1,0 +1,12 @@
+import pandas as pd
+
+from recause.evaluation.crossfit import SearchConfig, UserMetrics
+from recause.evaluation.leaderboard import comparisons, leaderboard
+from recause.reports.figures.ranking import leaderboard_figure
+
+
+def rank_models(
+    config: SearchConfig, *results: UserMetrics, dataset: str
+) -> tuple[pd.DataFrame, pd.DataFrame, bytes]:
+    board = leaderboard(dataset, results)
+    return board, comparisons(dataset, results, config.metric), leaderboard_figure(board, config.metric)

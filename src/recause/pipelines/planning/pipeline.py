@@ -1,0 +1,34 @@
+"""Train the planners in the simulator, then play every policy in the true environment."""
+
+from kedro.pipeline import Pipeline
+
+from recause.pipelines.parameters import Parameters
+from recause.pipelines.planning.nodes import play, rank_policies, train
+from recause.pipelines.user_model.pipeline import user_model_entry
+from recause.pipelines.wiring import step
+from recause.planning.environment import make_rules
+from recause.planning.policies import policies
+
+
+def create_pipeline(parameters: Parameters) -> Pipeline:
+    entry = parameters.entry
+    rules, truth = entry("rules"), entry("truth")
+    nodes = [step("planning.make_rules", make_rules, ["params:environment", entry("log"), truth], rules)]
+    played = []
+    for name in parameters.policies:
+        policy, group = policies[name], f"planning.{name}"
+        for seed in range(parameters.seeds):
+            knowledge = [user_model_entry(parameters, policy.knows, seed)] if policy.needs_user_model else []
+            if policy.planned:
+                planner = entry(name, seed, "planner")
+                inputs = [rules, *knowledge, "params:ppo"]
+                nodes.append(step(f"{group}.train_seed_{seed}", train, inputs, planner, seed=seed))
+                knowledge = [planner]
+            played.append(entry(name, seed, "sessions"))
+            inputs = [rules, truth, *knowledge]
+            nodes.append(step(f"{group}.play_seed_{seed}", play, inputs, played[-1], policy=name, seed=seed))
+    tables = [entry("planning"), entry("planning_comparisons"), entry("planning_plot")]
+    nodes.append(
+        step("planning.rank_policies", rank_policies, played, tables, environment=parameters.dataset)
+    )
+    return Pipeline(nodes)

@@ -1,0 +1,38 @@
+"""ReCRec: choose settings for each fold of users, then fit them with each seed."""
+
+from kedro.pipeline import Pipeline
+
+from recause.pipelines.parameters import Parameters
+from recause.pipelines.recrec.nodes import list_settings, search, train
+from recause.pipelines.wiring import step
+
+
+def is_recrec(model: str) -> bool:
+    return model.startswith("recrec") and model != "recrec-no-exposure"
+
+
+def create_pipeline(parameters: Parameters) -> Pipeline:
+    return fit_models("recrec", [name for name in parameters.models if is_recrec(name)], parameters)
+
+
+def fit_models(group: str, names: list[str], parameters: Parameters) -> Pipeline:
+    entry = parameters.entry
+    data = [entry("log"), entry("held_out")]
+    nodes = []
+    for name in names:
+        choices, settings = entry(name, "choices"), [f"params:settings.{name}", "params:search"]
+        nodes.append(step(f"{group}.{name}.search", search, [*data, *settings], choices, model=name))
+        nodes += [
+            step(
+                f"{group}.{name}.train_seed_{seed}",
+                train,
+                [*data, choices],
+                entry(name, seed, "fit"),
+                seed=seed,
+            )
+            for seed in range(parameters.seeds)
+        ]
+    if names:
+        searches = [entry(name, "choices") for name in names]
+        nodes.append(step(f"{group}.list_settings", list_settings, searches, entry(f"{group}_settings")))
+    return Pipeline(nodes)

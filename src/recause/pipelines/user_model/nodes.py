@@ -1,0 +1,7 @@
+import pandas as pd
+
+from recause.planning.recovery import FitCheck
+
+
+def list_checks(*checks: FitCheck) -> pd.DataFrame:
+    return pd.DataFrame([{"model": check.model, "seed": check.seed, **check.measures} for check in checks])

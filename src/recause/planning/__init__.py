@@ -1,0 +1,1 @@
+"""CIRS: a causal user model, the environments, and policies that plan a session."""

@@ -1,0 +1,1 @@
+"""Figures. Each is drawn from tidy results, without pyplot and its global state."""

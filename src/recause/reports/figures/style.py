@@ -1,0 +1,39 @@
+"""The look that all figures share."""
+
+from io import BytesIO
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+ACCENT, MUTED = "#0b6e99", "#7d8791"
+
+
+def panels(
+    count: int, height: float = 3.2, width: float = 4.2, columns: int = 3
+) -> tuple[Figure, list[Axes]]:
+    columns = min(columns, count)
+    rows = -(-count // columns)
+    figure = Figure(figsize=(width * columns, height * rows), layout="constrained")
+    axes = [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+    for own in axes:
+        own.spines[["top", "right"]].set_visible(False)
+        own.grid(color="#e6e9ec")
+        own.set_axisbelow(True)
+    return figure, axes
+
+
+def plot_intervals(axes: Axes, rows: pd.DataFrame, names: str) -> None:
+    """A dot and an interval for each row, the first on top. ReCRec and CIRS are in colour."""
+    ours = rows[names].str.match("recrec|cirs") & ~rows[names].str.contains("-no-")
+    colours, places = [ACCENT if own else MUTED for own in ours], range(len(rows))
+    axes.hlines(places, rows["ci_low"], rows["ci_high"], colors=colours, linewidth=2)
+    axes.scatter(rows["mean"], places, c=colours, zorder=3, s=28)
+    axes.set_yticks(places, rows[names])
+    axes.set_ylim(len(rows) - 0.5, -0.5)
+
+
+def png(figure: Figure) -> bytes:
+    buffer = BytesIO()
+    figure.savefig(buffer, format="png", dpi=120)
+    return buffer.getvalue()

@@ -1,0 +1,69 @@
+"""Tidy results laid out for reading. Every cell is text."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+_NAMES = {"ndcg": "NDCG", "map": "MAP", "map_paper": "Paper's MAP", "recall": "Recall"}
+
+
+def metric_label(metric: str) -> str:
+    name, at, cutoff = metric.partition("_at_")
+    label = _NAMES.get(name, name.replace("_", " ").capitalize())
+    return f"{label}@{cutoff}" if at else label
+
+
+def span(low: float, high: float, digits: int) -> str:
+    return f"{low:.{digits}f} to {high:.{digits}f}"
+
+
+def ranked(rows: pd.DataFrame, names: str, metrics: Sequence[str], digits: int) -> pd.DataFrame:
+    """A row per name, best first by the first metric, which also shows its interval."""
+    lead = rows[rows["metric"] == metrics[0]].set_index(names).sort_values("mean", ascending=False)
+    means = rows.pivot(index=names, columns="metric", values="mean").loc[lead.index, list(metrics)]
+    table = (
+        means.map(lambda value: f"{value:.{digits}f}", na_action="ignore")
+        .fillna("")
+        .rename(columns=metric_label)
+    )
+    table.insert(
+        1, "95% interval", [span(*ends, digits) for ends in zip(lead["ci_low"], lead["ci_high"], strict=True)]
+    )
+    return table.rename_axis(index=names.capitalize(), columns=None).reset_index()
+
+
+def against(pairs: pd.DataFrame, name: str) -> pd.DataFrame:
+    """The paired comparisons of `name`, as its lead over each other: other, difference, ci_low, ci_high, p_holm."""
+    ahead, behind = pairs[pairs["first"] == name], pairs[pairs["second"] == name]
+    behind = behind.assign(
+        difference=-behind["difference"], ci_low=-behind["ci_high"], ci_high=-behind["ci_low"]
+    )
+    both = [behind.rename(columns={"first": "other"}), ahead.rename(columns={"second": "other"})]
+    return pd.concat(both, ignore_index=True).sort_values("difference")
+
+
+def leads(pairs: pd.DataFrame, name: str, digits: int) -> pd.DataFrame:
+    rows = against(pairs, name)
+    return pd.DataFrame(
+        {
+            "Against": rows["other"],
+            "Difference": rows["difference"].map(f"{{:+.{digits}f}}".format),
+            "95% interval": [
+                span(*ends, digits) for ends in zip(rows["ci_low"], rows["ci_high"], strict=True)
+            ],
+            "p (Holm)": ["< 0.001" if p < 0.001 else f"{p:.3f}" for p in rows["p_holm"]],
+        }
+    )
+
+
+def verdict(pairs: pd.DataFrame, name: str) -> str:
+    """One sentence on whom `name` beats and loses to, by the corrected paired test at 5%."""
+    rows = against(pairs, name)
+    clear = rows["p_holm"] < 0.05
+    groups = {
+        "loses to": rows[clear & (rows["difference"] < 0)],
+        "beats": rows[clear & (rows["difference"] > 0)],
+        "cannot be told apart from": rows[~clear],
+    }
+    clauses = [f"{verb} {', '.join(group['other'])}" for verb, group in groups.items() if len(group)]
+    return f"{name} {'; '.join(clauses)}." if clauses else ""

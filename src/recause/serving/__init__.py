@@ -1,0 +1,1 @@
+"""The fitted recommender that users hold."""

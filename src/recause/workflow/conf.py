@@ -1,0 +1,59 @@
+"""Loading conf/, so that the pipelines can be built from --env and --params."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from kedro.config import OmegaConfigLoader
+from kedro.framework.project import pipelines, settings
+from kedro.utils import find_kedro_project
+from omegaconf.errors import OmegaConfBaseException
+from yaml import YAMLError
+
+from recause.errors import RecauseError, suggest
+
+if TYPE_CHECKING:
+    from recause.pipelines.parameters import Parameters
+
+
+class ConfigLoader(OmegaConfigLoader):
+    """Validates the parameters. Kedro passes `register_pipelines` nothing, so the latest loader is kept."""
+
+    latest: ClassVar["ConfigLoader | None"] = None
+
+    def __init__(self, conf_source: str, env: str | None = None, **options: Any) -> None:
+        folder = Path(conf_source)
+        if env and folder.is_dir() and not (folder / env).is_dir():
+            known = [path.name for path in folder.iterdir() if path.is_dir() and path.name != "base"]
+            raise RecauseError(f"Unknown environment '{env}'. {suggest(env, known)}")
+        super().__init__(conf_source, env, **options)
+        ConfigLoader.latest = self
+        pipelines.configure("recause.pipeline_registry")  # forget those built for another loader
+
+    @cached_property
+    def parameters(self) -> "Parameters":
+        from recause.pipelines.parameters import Parameters  # loads torch, which `kedro --help` does not need
+
+        return Parameters.parse(self._read("parameters"))
+
+    def __getitem__(self, key: str) -> dict[str, Any]:
+        if key == "parameters":
+            return self.parameters.for_kedro()
+        conf = self._read(key)
+        if key == "catalog":  # a catalog file cannot refer to a parameter
+            for entry in conf.values():
+                if entry.get("type", "").endswith(".SourceDataset"):
+                    entry.setdefault("source", self.parameters.source)
+        return conf
+
+    def _read(self, key: str) -> dict[str, Any]:
+        try:
+            return super().__getitem__(key)
+        except (YAMLError, OmegaConfBaseException) as error:
+            raise RecauseError(f"Cannot read the {key}: {error}") from error
+
+
+def current_parameters() -> "Parameters":
+    """`kedro registry list` has no session and so no loader; it gets the default environment."""
+    conf = (find_kedro_project(Path.cwd()) or Path.cwd()) / settings.CONF_SOURCE
+    return (ConfigLoader.latest or ConfigLoader(str(conf), **settings.CONFIG_LOADER_ARGS)).parameters

@@ -1,0 +1,120 @@
+"""Before any node runs: settle which nodes run, and which stored versions they read."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from kedro.io import CatalogProtocol
+from kedro.pipeline import Pipeline
+
+from recause.errors import RecauseError, suggest
+from recause.workflow.datasets import ArtifactDataset
+from recause.workflow.lineage import Lineage
+from recause.workflow.source_dataset import SourceDataset
+
+
+@dataclass(frozen=True)
+class Preflight:
+    catalog: CatalogProtocol
+    pipelines: Mapping[str, Pipeline]  # all that are registered, in order
+
+    def maker(self, entry: str) -> str:
+        """The pipeline that writes an entry."""
+        makers = (name for name, pipeline in self.pipelines.items() if entry in pipeline.all_outputs())
+        return next((name for name in makers if name != "__default__"), "ingest")
+
+    def without_lacking_sources(self, pipeline: Pipeline) -> tuple[Pipeline, list[str]]:
+        """Also returns a notice for each part that is left out."""
+        notices = []
+        for name in sorted(pipeline.inputs()):
+            source = self.catalog.get(name)
+            if isinstance(source, SourceDataset) and source.is_lacking():
+                dropped = pipeline.from_inputs(name)
+                needing = self.pipelines["__default__"].from_inputs(name).all_outputs()
+                skipped = ", ".join(sorted({self.maker(entry) for entry in needing} - {"ingest"}))
+                notices.append(
+                    f"The source has no {source.optional_file}, so {skipped} cannot run. {source.advice}"
+                )
+                pipeline -= dropped
+        return pipeline, notices
+
+    def without_pinned_makers(self, pipeline: Pipeline, pinned: Mapping[str, str]) -> Pipeline:
+        """An entry pinned by --load-versions is not made again, nor is what it came from."""
+        if made := set(pinned) & pipeline.all_outputs():
+            pipeline -= pipeline.to_outputs(*made)
+        for name in pinned:
+            if name not in pipeline.all_inputs() or not isinstance(self.catalog.get(name), ArtifactDataset):
+                stored = [
+                    entry
+                    for entry in pipeline.all_inputs()
+                    if isinstance(self.catalog.get(entry), ArtifactDataset)
+                ]
+                raise RecauseError(
+                    f"--load-versions names '{name}', which this run does not read. {suggest(name, stored)}"
+                )
+        return pipeline
+
+    def pin_inputs(self, pipeline: Pipeline, pinned: Mapping[str, str]) -> dict[str, tuple[str, Lineage]]:
+        """Fix each stored input's version: as pinned, or else the newest that agrees with what is pinned."""
+        entries = {name: self.catalog.get(name) for name in sorted(pipeline.inputs() | set(pinned))}
+        stored = {name: entry for name, entry in entries.items() if isinstance(entry, ArtifactDataset)}
+        versions = {name: entry.list_versions(full_path=False) for name, entry in stored.items()}
+        if missing := [name for name in stored if not versions[name]]:
+            raise RecauseError(f"{missing[0]} is not stored yet. Run first: {self._command(missing)}")
+        for name, version in pinned.items():
+            if version not in versions[name]:
+                raise RecauseError(
+                    f"{name} has no version {version}. The latest are {', '.join(versions[name][:3])}."
+                )
+        wanted = Lineage.merged(stored[name].lineage(version) for name, version in pinned.items())
+
+        chosen = {}
+        for name, entry in stored.items():
+            options = (
+                (version, entry.lineage(version))
+                for version in ([pinned[name]] if name in pinned else versions[name])
+            )
+            agreeing = next((option for option in options if not option[1].conflict(wanted)), None)
+            if agreeing is None:
+                raise RecauseError(f"No stored version of {name} agrees with all that --load-versions names.")
+            chosen[name] = agreeing
+            entry.pin(agreeing[0])
+        self.require_agreement(chosen)
+        return chosen
+
+    def require_agreement(self, inputs: Mapping[str, tuple[str, Lineage]]) -> Lineage:
+        """The lineage of inputs (version, lineage) together. If two disagree, the older is out of date."""
+        whole = Lineage()
+        for name, (_, lineage) in sorted(inputs.items(), key=lambda pair: pair[1][0], reverse=True):
+            if changed := lineage.conflict(whole):
+                raise RecauseError(
+                    f"{name} is out of date: {changed} has changed since it was made. "
+                    f"Run again: --pipelines {self.maker(name)}"
+                )
+            whole = Lineage.merged([whole, lineage])
+        return whole
+
+    def _command(self, missing: list[str]) -> str:
+        """The pipelines that make these entries, and whatever they in turn lack."""
+        upstream = self.pipelines["__default__"].to_outputs(*missing).all_outputs()
+        needed = {self.maker(name) for name in upstream if not self.catalog.exists(name)}
+        return f"--pipelines {','.join(name for name in self.pipelines if name in needed)}"
+
+
+def require_same_parameters(given: Mapping[str, Any], parameters: Mapping[str, Any], stored: Lineage) -> None:
+    """A value in --params must not be silently overruled by the one that a stored input was made with."""
+    now, then = dict(flatten(parameters)), dict(flatten(stored.parameters))
+    for key, _ in flatten(given):
+        if key in then and then[key] != now[key]:
+            raise RecauseError(
+                f"--params sets {key}={now[key]}, but the stored inputs were made with {then[key]}. "
+                "Add the earlier pipelines to this run."
+            )
+
+
+def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value

@@ -1,0 +1,55 @@
+"""A progress bar for each pipeline."""
+
+from collections import Counter
+from time import perf_counter
+from typing import Self
+
+from kedro.pipeline import Node, Pipeline
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+
+
+def _group(node: Node) -> str:
+    return node.namespace.partition(".")[0] if node.namespace else "report"
+
+
+class RunProgress:
+    """Without a terminal there are no bars, only a line as each pipeline ends."""
+
+    def __init__(self, pipeline: Pipeline, order: list[str], console: Console) -> None:
+        self._console = console
+        self._left = Counter(_group(node) for node in pipeline.nodes)
+        self._seconds = dict.fromkeys(self._left, 0.0)
+        columns = (
+            TextColumn("{task.description}"),
+            BarColumn(24),
+            MofNCompleteColumn(),
+            TextColumn("{task.fields[note]}"),
+        )
+        self._bars = Progress(
+            *columns, console=console, disable=not console.is_terminal, refresh_per_second=4
+        )
+        self._tasks = {
+            group: self._bars.add_task(group, total=self._left[group], note="")
+            for group in [*order, "report"]
+            if group in self._left
+        }
+
+    def __enter__(self) -> Self:
+        self._bars.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._bars.stop()
+
+    def node_started(self, node: Node) -> None:
+        self._started = perf_counter()
+        self._bars.update(self._tasks[_group(node)], note=node.name.partition(".")[2])
+
+    def node_finished(self, node: Node) -> None:
+        group = _group(node)
+        self._left[group] -= 1
+        self._seconds[group] += perf_counter() - self._started
+        self._bars.update(self._tasks[group], advance=1, note=f"{self._seconds[group]:.1f} s")
+        if not self._left[group] and not self._console.is_terminal:
+            self._console.print(f"{group} finished in {self._seconds[group]:.1f} s")

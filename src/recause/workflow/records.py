@@ -1,0 +1,46 @@
+"""What MLflow is told about each kind of artifact."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from recause.data.columns import USER
+from recause.evaluation.crossfit import CrossFit, UserMetrics
+from recause.planning.planner import Planner
+from recause.planning.recovery import FitCheck
+from recause.planning.results import MODES, Played
+from recause.planning.user_model import UserModel
+
+
+@dataclass(frozen=True)
+class Record:
+    parameters: dict[str, Any] = field(default_factory=dict)
+    metrics: dict[str, float] = field(default_factory=dict)
+    curve: pd.DataFrame | None = None  # the first column is the step
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+
+
+def record_of(artifact: object) -> Record:
+    match artifact:
+        case CrossFit(choices=choices):
+            tables = {"settings_by_fold": choices.describe(), "trials": choices.trials}
+            return Record(
+                choices.settings[choices.usual], {"seconds": artifact.seconds}, artifact.curve, tables
+            )
+        case UserMetrics():
+            means = artifact.table.drop(columns=USER).groupby("protocol").mean().stack()
+            return Record(metrics={f"{protocol}/{name}": value for (protocol, name), value in means.items()})
+        case UserModel() | Planner():
+            return Record(curve=artifact.curve)
+        case FitCheck():
+            return Record(metrics={f"final/{name}": value for name, value in artifact.measures.items()})
+        case Played():
+            return Record(
+                metrics={
+                    f"{artifact.protocol}/{mode}/{name}": value
+                    for mode in MODES
+                    for name, value in artifact.metrics(mode).items()
+                }
+            )
+    return Record()

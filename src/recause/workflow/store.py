@@ -1,0 +1,70 @@
+"""Where MLflow keeps its runs."""
+
+import logging
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from filelock import FileLock
+
+from recause.errors import RecauseError
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+FOLDER = "data/mlflow"
+
+
+def tracking_uri(workspace: Path) -> str:
+    return (
+        os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{(workspace / FOLDER / 'mlflow.db').as_posix()}"
+    )
+
+
+def is_server(uri: str) -> bool:
+    return uri.startswith(("http:", "https:", "databricks"))
+
+
+def _lock(workspace: Path) -> FileLock:
+    """Two processes that create the store or an experiment at once would crash."""
+    (workspace / FOLDER).mkdir(parents=True, exist_ok=True)
+    return FileLock(workspace / FOLDER / "lock")
+
+
+def open_store(workspace: Path) -> "MlflowClient":
+    # MLflow's own patience with a dead server is several minutes.
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
+    from mlflow import MlflowClient
+    from mlflow.exceptions import MlflowException
+
+    logging.getLogger("mlflow").setLevel(logging.WARNING)
+    uri = tracking_uri(workspace)
+    try:
+        with _lock(workspace):
+            client = MlflowClient(uri)
+            client.search_experiments(max_results=1)
+    except MlflowException as error:
+        parts = urlsplit(uri)
+        shown = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"  # without any password
+        cause = "it does not answer" if "Max retries" in error.message else error.message.replace(uri, shown)
+        raise RecauseError(f"Cannot use the MLflow store at {shown}: {cause}") from error
+    return client
+
+
+def experiment_id(client: "MlflowClient", workspace: Path, dataset: str) -> str:
+    name = f"recause-{dataset}"
+    with _lock(workspace):
+        if experiment := client.get_experiment_by_name(name):
+            if experiment.lifecycle_stage != "active":
+                raise RecauseError(
+                    f"The MLflow experiment {name} was deleted. Restore it, or run `mlflow gc`."
+                )
+            return str(experiment.experiment_id)
+        artifacts = (
+            None if is_server(tracking_uri(workspace)) else (workspace / FOLDER / "artifacts").as_uri()
+        )
+        # The tag opens the UI on its view of training runs.
+        return client.create_experiment(
+            name, artifacts, {"mlflow.experimentKind": "custom_model_development"}
+        )
