@@ -6,7 +6,7 @@ seeds: 3
 
 models: [recrec-i, recrec-f, recrec-no-exposure, popularity, mf, wmf, rel-mf]
 search:
-  trials: 24 # the same budget for every model
+  trials: 32 # the same budget for every model
   metric: ndcg_at_5
 
 # By model: a value fixes a setting, and a list or {low, high} says where to search. For example:

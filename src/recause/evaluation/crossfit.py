@@ -14,7 +14,8 @@ from recause.config import Config
 from recause.data.columns import CLICK, ITEM, USER
 from recause.data.splits import FOLDS, HeldOut
 from recause.evaluation.ranking import METRICS, ranking_metrics
-from recause.evaluation.search import DEFAULT_TRIALS, Settings, run_trials, stops
+from recause.evaluation.search import DEFAULT_TRIALS, Judge, Settings, Trial, Trials, search
+from recause.evaluation.space import SearchSpace, stops
 from recause.models.core.clicks import Clicks
 from recause.models.core.model import Model
 from recause.models.core.scorers import Scorer
@@ -38,6 +39,19 @@ class Choices(Stored):
     settings: list[Settings]
     by_fold: dict[str, list[int]]
     trials: pd.DataFrame  # settings, and the mean metric under each protocol
+
+    @classmethod
+    def of(
+        cls, model: str, config: SearchConfig, protocols: list[str], best: list[Settings], trials: list[Trial]
+    ) -> "Choices":
+        """`best` and each trial's scores are in the order of `fold_judge`."""
+        distinct = [settings for index, settings in enumerate(best) if settings not in best[:index]]
+        by_fold = np.reshape([distinct.index(settings) for settings in best], (-1, FOLDS)).tolist()
+        means = np.reshape([trial.scores for trial in trials], (len(trials), -1, FOLDS)).mean(2).T
+        scores = {f"{protocol}/{config.metric}": own for protocol, own in zip(protocols, means, strict=True)}
+        table = pd.DataFrame([trial.settings for trial in trials]).assign(**scores)
+        by_protocol = dict(zip(protocols, by_fold, strict=True))
+        return cls(model=model, config=config, settings=distinct, by_fold=by_protocol, trials=table)
 
     @property
     def usual(self) -> int:
@@ -89,37 +103,25 @@ def _user_values(scorer: Scorer, rows: pd.DataFrame, config: SearchConfig) -> tu
     return users, values[config.metric]
 
 
-def choose_per_fold(fold_sums: np.ndarray) -> np.ndarray:
-    """fold_sums [trials, folds] -> for each fold, the trial with the best sum over the other folds."""
-    others = [np.delete(fold_sums, fold, axis=1).sum(1) for fold in range(fold_sums.shape[1])]
-    return np.argmax(others, axis=1)
+def fold_judge(held_out: HeldOut, config: SearchConfig) -> Judge:
+    """A chooser for each protocol and fold, in that order. It sees the mean metric of the other folds' users."""
+
+    def judge(scorer: Scorer) -> np.ndarray:
+        scores = []
+        for rows in held_out.rows.values():
+            users, values = _user_values(scorer, rows, config)
+            scores += [values[held_out.fold[users] != fold].mean() for fold in range(FOLDS)]
+        return np.array(scores)
+
+    return judge
 
 
 def choose_settings(
     model: Model[Any], clicks: Clicks, held_out: HeldOut, given: Mapping[str, Any], config: SearchConfig
 ) -> Choices:
-    def judge(scorer: Scorer) -> dict[str, np.ndarray]:
-        """Each fold's part of the mean metric, per protocol."""
-        parts = {}
-        for protocol, rows in held_out.rows.items():
-            users, values = _user_values(scorer, rows, config)
-            parts[protocol] = np.bincount(held_out.fold[users], values, FOLDS) / len(users)
-        return parts
-
-    tried, verdicts = zip(*run_trials(model, clicks, given, config.trials, 0, judge), strict=True)
-    sums = {protocol: np.stack([verdict[protocol] for verdict in verdicts]) for protocol in held_out.rows}
-    chosen = {protocol: choose_per_fold(fold_sums).tolist() for protocol, fold_sums in sums.items()}
-    distinct = list(dict.fromkeys(trial for trials in chosen.values() for trial in trials))
-    means = {f"{protocol}/{config.metric}": fold_sums.sum(1) for protocol, fold_sums in sums.items()}
-    return Choices(
-        model=model.name,
-        config=config,
-        settings=[tried[trial] for trial in distinct],
-        by_fold={
-            protocol: [distinct.index(trial) for trial in trials] for protocol, trials in chosen.items()
-        },
-        trials=pd.DataFrame(list(tried)).assign(**means),
-    )
+    trials = Trials(SearchSpace(model, given), clicks, 0, fold_judge(held_out, config))
+    best = [trial.settings for trial in search(trials, config.trials)]
+    return Choices.of(model.name, config, list(held_out.rows), best, trials.all)
 
 
 def cross_fit(model: Model[Any], clicks: Clicks, held_out: HeldOut, choices: Choices, seed: int) -> CrossFit:

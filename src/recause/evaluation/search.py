@@ -1,91 +1,77 @@
 """Trying settings. Every model gets the same number of trials, at the same points of its own space."""
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Any, NamedTuple
 
+import numpy as np
 from torch.quasirandom import SobolEngine
 
 from recause.config import Config
 from recause.errors import RecauseError
+from recause.evaluation.space import SearchSpace, stops
 from recause.models.core.clicks import Clicks
-from recause.models.core.model import DivergedError, Model, Range
+from recause.models.core.model import DivergedError
 from recause.models.core.scorers import Scorer
 
-T = TypeVar("T")
 Settings = dict[str, Any]
 
-DEFAULT_TRIALS = 24
-_STOPS = (0.125, 0.25, 0.5, 0.75, 1)  # shares of `epochs` at which a trial may stop
+# Scores a fit once for each chooser, such as a fold, and higher is better.
+Judge = Callable[[Scorer], np.ndarray]
+
+DEFAULT_TRIALS = 32
 _MOST_SEARCHED = 32
+_NEIGHBOURHOOD = 0.4  # the width of the second round's box, as a share of each range
 
 
-def search_space(
-    model: Model[Any], given: Mapping[str, Any], where: str = ""
-) -> dict[str, Range | list[Any]]:
-    """The model's space with the user's part laid over it: a value, a list of values, or {low, high}."""
-    space = dict(model.space)
-    for key, value in given.items():
-        if isinstance(value, Mapping):
-            space[key] = Range.parse(value, f"{where}.{key}".lstrip("."))
-        else:
-            space[key] = list(value) if isinstance(value, list | tuple) else [value]
-    for key, options in space.items():
-        if options == []:
-            raise RecauseError(f"{where}.{key}: the list of values is empty.".lstrip("."))
-        ends = [_pick(model, key, options, end) for end in (0, 1)] if isinstance(options, Range) else options
-        for value in ends:
-            model.config.parse({key: value}, where)
-    return space
+class Trial(NamedTuple):
+    settings: Settings
+    scores: np.ndarray  # [choosers]
 
 
-def draw_candidates(model: Model[Any], given: Mapping[str, Any], trials: int) -> list[Config]:
-    """Up to `trials` distinct configs, spread evenly over the space by a Sobol sequence."""
-    space = search_space(model, given)
-    candidates = (
-        model.config.parse(
-            {key: _pick(model, key, space[key], at) for key, at in zip(space, point, strict=False)}
-        )
-        for point in SobolEngine(_MOST_SEARCHED, scramble=True, seed=0).draw(trials).tolist()
-    )
-    return list(dict.fromkeys(candidates))
+class Trials:
+    """Fits each config once, and judges it at each stop."""
+
+    def __init__(self, space: SearchSpace, clicks: Clicks, seed: int, judge: Judge) -> None:
+        self.space, self._clicks, self._seed, self._judge = space, clicks, seed, judge
+        self._done: dict[Config, list[Trial]] = {}
+
+    @property
+    def all(self) -> list[Trial]:
+        return [trial for trials in self._done.values() for trial in trials]
+
+    def of(self, config: Config) -> list[Trial]:
+        """A config that diverges keeps only the stops that it reached."""
+        if config not in self._done:
+            trials = self._done[config] = []
+            settings = config.model_dump()
+            last = settings.get("epochs")
+            judged = stops(settings["epochs"]) if self.space.may_stop_early else {last}
+            with suppress(DivergedError):
+                for epoch in self.space.model.train(self._clicks, config, self._seed):
+                    if last is None or epoch.number in judged:
+                        stopped = settings if last is None else {**settings, "epochs": epoch.number}
+                        trials.append(Trial(stopped, self._judge(epoch.scorer())))
+        return self._done[config]
 
 
-def _pick(model: Model[Any], key: str, options: Range | list[Any], at: float) -> Any:
-    if isinstance(options, list):
-        return options[int(at * len(options))]
-    value = options.low * (options.high / options.low) ** at
-    field = model.config.model_fields.get(key)
-    return round(value) if field and field.annotation is int else float(f"{value:.3g}")
+def search(trials: Trials, budget: int) -> list[Trial]:
+    """Each chooser's best of `budget` configs: half over the whole space, half around its best of those.
 
-
-def stops(epochs: int) -> set[int]:
-    return {max(1, round(share * epochs)) for share in _STOPS}
-
-
-def run_trials(
-    model: Model[Any],
-    clicks: Clicks,
-    given: Mapping[str, Any],
-    trials: int,
-    seed: int,
-    judge: Callable[[Scorer], T],
-) -> Iterator[tuple[Settings, T]]:
-    """Fit each candidate once, and judge it at each stop. Given `epochs` are not cut short.
-
-    A candidate that diverges drops out. If all do, that is an error.
+    A chooser never picks from another's second round, since where that lies depends on the other's scores.
     """
-    candidates = draw_candidates(model, given, trials)
-    failures = 0
-    for config in candidates:
-        settings = config.model_dump()
-        last = settings.get("epochs", 1)
-        judged = {last} if "epochs" in given else stops(last)
-        try:
-            for epoch in model.train(clicks, config, seed):
-                if epoch.number in judged:
-                    stopped = {**settings, "epochs": epoch.number} if "epochs" in settings else settings
-                    yield stopped, judge(epoch.scorer())
-        except DivergedError:
-            failures += 1
-            if failures == len(candidates):
-                raise
+    points = SobolEngine(_MOST_SEARCHED, scramble=True, seed=0).draw(budget).numpy()
+    wide, near = np.split(points, [(budget + 1) // 2])
+
+    def tried(at: Iterable[np.ndarray]) -> list[tuple[np.ndarray, Trial]]:
+        return [(point, trial) for point in at for trial in trials.of(trials.space.config_at(point.tolist()))]
+
+    first_round = tried(wide)
+    if not first_round:
+        raise RecauseError(f"Every trial of {trials.space.model.name} diverged. Lower learning_rate.")
+    best = []
+    for chooser in range(len(first_round[0][1].scores)):
+        centre, _ = max(first_round, key=lambda pair: pair[1].scores[chooser])
+        second_round = tried(np.clip(centre + _NEIGHBOURHOOD * (near - 0.5), 0, 1))
+        best.append(max(first_round + second_round, key=lambda pair: pair[1].scores[chooser])[1])
+    return best

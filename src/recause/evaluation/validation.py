@@ -53,9 +53,9 @@ class ClickJudge:
         parts = split_clicks(clicks, _SHARE, _MOST_CLICKS, rng)
         return parts and (cls(*parts, rng), parts[0])
 
-    def __call__(self, scorer: Scorer) -> float:
+    def __call__(self, scorer: Scorer) -> np.ndarray:
         own = scorer.preference.at(self._held.user, self._held.item)[:, None]
         rivals = scorer.preference.rows(self._held.user, self._rivals)
         above = (((rivals - own).sign() + 1) / 2 * self._counts).sum(1) / self._counts.sum(1).clamp_min(1)
         gain = 1 / torch.log2(2 + (_LIST_LENGTH - 1) * above)
-        return float(gain @ self._weight / self._weight.sum())
+        return (gain @ self._weight / self._weight.sum())[None].numpy()

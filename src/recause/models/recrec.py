@@ -20,7 +20,7 @@ class ReCRecConfig(WeightedConfig):
 
 class ReCRecFConfig(ReCRecConfig):
     exposure_dimension: int = Field(8, ge=1, le=1024)
-    exposure_regularization: float = Field(2, ge=0, description="Exposure's L2 weight over preference's")
+    exposure_regularization: float = Field(1, ge=0, description="Exposure's L2 weight over preference's")
 
 
 def posterior(preference: Tensor, exposure: Tensor, alpha: float) -> tuple[Tensor, Tensor]:
@@ -89,7 +89,7 @@ def train_without_exposure(clicks: Clicks, config: WeightedConfig, seed: int) ->
     return descend([preference], rule, clicks, config)
 
 
-_SPACE = {**WEIGHTED_SPACE, "popularity_power": Range(low=0.25, high=0.75)}
+_SPACE = {**WEIGHTED_SPACE, "popularity_power": Range(low=0.15, high=0.6)}
 
 MODELS = [
     Model("recrec-i", ReCRecConfig, train, _SPACE),

@@ -9,7 +9,7 @@ from recause.data.sources import sources
 from recause.data.splits import Protocol
 from recause.data.world import WorldConfig
 from recause.evaluation.crossfit import SearchConfig
-from recause.evaluation.search import search_space
+from recause.evaluation.space import SearchSpace
 from recause.models import models
 from recause.planning.environment import EnvironmentConfig
 from recause.planning.policies import policies
@@ -53,7 +53,7 @@ class Parameters(Config):
         elif self.source is not None:
             raise ValueError("the demo world is generated and reads no source. Add --env, as in --env coat.")
         for name in [*self.models, *self.settings]:
-            search_space(models[name], self.settings.get(name, {}), f"settings.{name}")
+            SearchSpace(models[name], self.settings.get(name, {}), f"settings.{name}")
         for name in self.policies:
             policies[name]
         if self.search.cutoff not in self.cutoffs:

@@ -7,7 +7,8 @@ import pandas as pd
 from recause.data.columns import ID
 from recause.data.frames import log_from_frame
 from recause.errors import RecauseError
-from recause.evaluation.search import DEFAULT_TRIALS, Settings, draw_candidates, run_trials
+from recause.evaluation.search import DEFAULT_TRIALS, Settings, Trials, search
+from recause.evaluation.space import SearchSpace
 from recause.evaluation.validation import ClickJudge
 from recause.models import models
 from recause.models.core.clicks import Clicks
@@ -49,14 +50,13 @@ def fit(
 
 
 def _choose_settings(model: Model[Any], clicks: Clicks, given: Settings, seed: int) -> Settings:
-    candidates = draw_candidates(model, given, DEFAULT_TRIALS)
-    stop_is_open = "epochs" in model.config.model_fields and "epochs" not in given
-    if len(candidates) == 1 and not stop_is_open:
-        return candidates[0].model_dump()
+    space = SearchSpace(model, given)
+    if space.is_one_fit:
+        return space.config_at([0] * len(space.options)).model_dump()
     split = ClickJudge.with_training(clicks, seed)
     if split is None:
         raise RecauseError(
             "No user has clicked two different items, so there are no tastes to learn. Use model='popularity'."
         )
     judge, training = split
-    return max(run_trials(model, training, given, DEFAULT_TRIALS, seed, judge), key=lambda trial: trial[1])[0]
+    return search(Trials(space, training, seed, judge), DEFAULT_TRIALS)[0].settings

@@ -55,5 +55,7 @@ class ConfigLoader(OmegaConfigLoader):
 
 def current_parameters() -> "Parameters":
     """`kedro registry list` has no session and so no loader; it gets the default environment."""
+    if ConfigLoader.latest is not None:  # a loader is a mapping, and may be falsy
+        return ConfigLoader.latest.parameters
     conf = (find_kedro_project(Path.cwd()) or Path.cwd()) / settings.CONF_SOURCE
-    return (ConfigLoader.latest or ConfigLoader(str(conf), **settings.CONFIG_LOADER_ARGS)).parameters
+    return ConfigLoader(str(conf), **settings.CONFIG_LOADER_ARGS).parameters

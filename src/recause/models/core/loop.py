@@ -45,11 +45,11 @@ class WeightedConfig(FactorConfig):
 
 
 FACTOR_SPACE: Space = {
-    "regularization": Range(low=0.08, high=0.8),
+    "regularization": Range(low=0.05, high=0.8),
     "dimension": [8, 16, 32, 64],
-    "bias_regularization": Range(low=0.3, high=10),
+    "bias_regularization": Range(low=0.1, high=10),
 }
-WEIGHTED_SPACE: Space = {**FACTOR_SPACE, "nonclick_ratio": Range(low=2, high=40)}
+WEIGHTED_SPACE: Space = {**FACTOR_SPACE, "nonclick_ratio": Range(low=4, high=40)}
 
 
 def noise_level(clicks: Clicks) -> float:

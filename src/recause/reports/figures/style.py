@@ -10,11 +10,11 @@ ACCENT, MUTED = "#0b6e99", "#7d8791"
 
 
 def panels(
-    count: int, height: float = 3.2, width: float = 4.2, columns: int = 3
+    count: int, height: float = 3.2, width: float = 4.2, columns: int = 3, fit: bool = True
 ) -> tuple[Figure, list[Axes]]:
     columns = min(columns, count)
     rows = -(-count // columns)
-    figure = Figure(figsize=(width * columns, height * rows), layout="constrained")
+    figure = Figure(figsize=(width * columns, height * rows), layout="constrained" if fit else None)
     axes = [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
     for own in axes:
         own.spines[["top", "right"]].set_visible(False)

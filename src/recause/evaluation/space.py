@@ -1,0 +1,52 @@
+"""Where a model's settings are searched for."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from recause.config import Config
+from recause.errors import RecauseError
+from recause.models.core.model import Model, Range
+
+_STOPS = (0.125, 0.25, 0.5, 0.75, 1)  # shares of `epochs` at which a trial may stop
+
+
+class SearchSpace:
+    """The model's own space with the user's part laid over it: a value, a list of values, or {low, high}."""
+
+    def __init__(self, model: Model[Any], given: Mapping[str, Any], where: str = "") -> None:
+        self.model = model
+        self.may_stop_early = "epochs" in model.config.model_fields and "epochs" not in given
+        self.options = dict(model.space)
+        for key, value in given.items():
+            place = f"{where}.{key}".lstrip(".")
+            if isinstance(value, Mapping):
+                self.options[key] = Range.parse(value, place)
+                values = [self._pick(key, 0), self._pick(key, 1)]
+            else:
+                self.options[key] = values = list(value) if isinstance(value, list | tuple) else [value]
+            if not values:
+                raise RecauseError(f"{place}: the list of values is empty.")
+            for own in values:
+                model.config.parse({key: own}, where)
+
+    @property
+    def is_one_fit(self) -> bool:
+        fixed = all(isinstance(options, list) and len(options) == 1 for options in self.options.values())
+        return fixed and not self.may_stop_early
+
+    def config_at(self, point: Sequence[float]) -> Config:
+        """`point` has a coordinate from 0 to 1 for each of `options`, and may have more."""
+        values = {key: self._pick(key, at) for key, at in zip(self.options, point, strict=False)}
+        return self.model.config.parse(values)  # type: ignore[no-any-return]
+
+    def _pick(self, key: str, at: float) -> Any:
+        options = self.options[key]
+        if isinstance(options, list):
+            return options[min(int(at * len(options)), len(options) - 1)]
+        value = options.low * (options.high / options.low) ** at
+        field = self.model.config.model_fields.get(key)
+        return round(value) if field and field.annotation is int else float(f"{value:.3g}")
+
+
+def stops(epochs: int) -> set[int]:
+    return {max(1, round(share * epochs)) for share in _STOPS}
