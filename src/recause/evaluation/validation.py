@@ -40,7 +40,7 @@ class ClickJudge:
     def __init__(self, training: Clicks, held: Clicks, rng: np.random.Generator) -> None:
         self._held = held
         self._rivals = torch.from_numpy(rng.permutation(training.n_items)[:_RIVALS])
-        exposure = ((training.per_item + 1) / (training.per_item.max() + 1)).sqrt().clamp_min(_LEAST_EXPOSURE)
+        exposure = training.popularity_exposure(0.5, smoothing=1).clamp_min(_LEAST_EXPOSURE)
         self._weight = 1 / exposure[held.item]
         # A rival that the user clicked is no rival.
         pairs = held.user[:, None].long() * training.n_items + self._rivals

@@ -16,6 +16,9 @@ class ReCRecConfig(WeightedConfig):
     alpha: float = Field(1e-6, ge=0, le=1, description="The prior on each cause of a non-click, in eq. 8")
     popularity_weight: float = Field(10, ge=0, description="How firmly exposure is held to its prior")
     popularity_power: float = Field(0.5, ge=0, description="The prior is (clicks / most clicks) ** this")
+    popularity_smoothing: float = Field(
+        1, ge=0, description="Added to each item's clicks. At 0, an unclicked item counts as never shown"
+    )
 
 
 class ReCRecFConfig(ReCRecConfig):
@@ -38,7 +41,7 @@ class Reasoning(Rule):
 
     def __init__(self, clicks: Clicks, config: ReCRecConfig) -> None:
         super().__init__(config.nonclick_weight(clicks))
-        self.prior = clicks.popularity_exposure(config.popularity_power)
+        self.prior = clicks.popularity_exposure(config.popularity_power, config.popularity_smoothing)
         self._config = config
 
     def unclicked(self, logits: Logits) -> Logits:
@@ -89,7 +92,7 @@ def train_without_exposure(clicks: Clicks, config: WeightedConfig, seed: int) ->
     return descend([preference], rule, clicks, config)
 
 
-_SPACE = {**WEIGHTED_SPACE, "popularity_power": Range(low=0.15, high=0.6)}
+_SPACE = {**WEIGHTED_SPACE, "popularity_power": Range(low=0.1, high=0.6)}
 
 MODELS = [
     Model("recrec-i", ReCRecConfig, train, _SPACE),

@@ -68,9 +68,9 @@ class Clicks:
         in_item_order = values.index_select(0, self._item_order)
         return _weighted_sums(self._user_by_item, self._item_starts, in_item_order, users)
 
-    def popularity_exposure(self, power: float) -> Tensor:
-        """The usual guess at exposure, (clicks / most clicks) ** power: [items]."""
-        return (self.per_item / self.per_item.max()) ** power
+    def popularity_exposure(self, power: float, smoothing: float = 0) -> Tensor:
+        """The usual guess at exposure, (clicks / most clicks) ** power, with `smoothing` added to each: [items]."""
+        return ((self.per_item + smoothing) / (self.per_item.max() + smoothing)) ** power
 
 
 def _weighted_sums(rows: Tensor, starts: Tensor, weights: Tensor, table: Tensor) -> Tensor:

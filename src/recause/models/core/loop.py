@@ -27,7 +27,7 @@ class FactorConfig(Config):
     dimension: int = Field(16, ge=1, le=1024)
     regularization: float = Field(0.25, ge=0, description="The L2 weight, in units of `noise_level`")
     bias_regularization: float = Field(1.0, ge=0)
-    learning_rate: float = Field(0.1, gt=0)
+    learning_rate: float = Field(0.4, gt=0, description="Adam's step is this over the root of `dimension`")
     epochs: int = Field(40, ge=1, le=100_000)
     summation: Summation = "moments"
 
@@ -45,20 +45,22 @@ class WeightedConfig(FactorConfig):
 
 
 FACTOR_SPACE: Space = {
-    "regularization": Range(low=0.05, high=0.8),
-    "dimension": [8, 16, 32, 64],
-    "bias_regularization": Range(low=0.1, high=10),
+    "regularization": Range(low=0.08, high=0.9),
+    "dimension": [8, 16, 48, 128],
+    "bias_regularization": Range(low=0.2, high=10),
 }
-WEIGHTED_SPACE: Space = {**FACTOR_SPACE, "nonclick_ratio": Range(low=4, high=40)}
+WEIGHTED_SPACE: Space = {**FACTOR_SPACE, "nonclick_ratio": Range(low=1, high=40)}
 
 
-def noise_level(clicks: Clicks) -> float:
-    """The largest singular value of as many clicks placed at random, once centred.
+def noise_level(clicks: Clicks, rule: Rule) -> float:
+    """The largest singular value that the gradient would have if the clicks were placed at random.
 
     An L2 weight near this erases any factor that noise could explain, so one range of `regularization`
     serves logs of every size.
     """
-    return math.sqrt(len(clicks) / clicks.n_items) + math.sqrt(len(clicks) / clicks.n_users)
+    nonclicks = float(rule.item_weight.mean()) * clicks.n_users * clicks.n_items
+    surprise = nonclicks / (nonclicks + len(clicks))
+    return surprise * (math.sqrt(len(clicks) / clicks.n_items) + math.sqrt(len(clicks) / clicks.n_users))
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,7 @@ def preference_head(
     users, items = spectral_start(clicks, config.dimension, generator)
     smoothed = clicks.per_item + 1
     rate = smoothed / (smoothed + rule.item_weight * (clicks.n_users - clicks.per_item))
-    l2 = config.regularization * noise_level(clicks)
+    l2 = config.regularization * noise_level(clicks, rule)
     return Head.of(
         users, items, torch.logit(rate / exposure, eps=0.05), None, l2, config.bias_regularization * l2
     )
@@ -131,7 +133,7 @@ def gradients(
 def descend(heads: list[Head], rule: Rule, clicks: Clicks, config: FactorConfig) -> Iterator[Epoch]:
     """One Adam step per epoch, on preference and, if a second head is given, on exposure."""
     tables = [table for head in heads for table in (head.factors.users, head.factors.items)]
-    optimizer = Adam(tables, config.learning_rate, betas=(0.6, 0.95))
+    optimizer = Adam(tables, config.learning_rate / math.sqrt(config.dimension), betas=(0.6, 0.95))
 
     def scorer() -> Scorer:
         preference, *exposure = (head.factors.clone() for head in heads)

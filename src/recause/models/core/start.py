@@ -6,7 +6,7 @@ from torch import Tensor
 from recause.models.core.clicks import Clicks
 
 _POWER_ITERATIONS = 3
-_SCALE = 0.2
+_LENGTH = 0.5
 _NOISE = 0.01
 
 
@@ -29,8 +29,11 @@ def spectral_start(clicks: Clicks, dimension: int, generator: torch.Generator) -
             basis = torch.linalg.qr(torch.cat([popularity, basis], dim=1)).Q[:, 1:].contiguous()
         items[:, :rank] = basis
     users = clicks.sum_per_user(values, items)
-    return _rescaled(users), _rescaled(items) + _NOISE * random
+    # Strong directions start long and weak ones short, so that spare dimensions do not start by memorising.
+    strength, axes = torch.linalg.eigh(users.T @ users)
+    strength = strength.clamp_min(0) / strength.max().clamp_min(1e-12)
+    return _rescaled(users @ (axes * strength)), _rescaled(items @ (axes * strength**1.5)) + _NOISE * random
 
 
 def _rescaled(table: Tensor) -> Tensor:
-    return table * (_SCALE / table.square().mean().sqrt().clamp_min(1e-6))
+    return table * (_LENGTH / table.square().sum(1).mean().sqrt().clamp_min(1e-6))
