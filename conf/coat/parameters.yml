@@ -2,6 +2,19 @@ dataset: coat
 protocol: [holdout, paper]
 seeds: 5
 
+# With 237 users to score, a wide search mostly picks noise. These narrower ranges come from cross-validation
+# on the training ratings, and are the same for every model that has the setting.
+settings:
+  recrec-i: &narrow
+    dimension: 128
+    regularization: {low: 0.15, high: 0.6}
+    nonclick_ratio: {low: 1, high: 8}
+  recrec-f: *narrow
+  recrec-no-exposure: *narrow
+  wmf: *narrow
+  rel-mf: *narrow
+  mf: {dimension: 128}
+
 environment:
   # A user leaves when an item's reward column is within 6 of any of the last 7 items'.
   exit: {by: distance, window: 7, tolerance: 0, distance: 6}
