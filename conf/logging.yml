@@ -10,6 +10,8 @@ loggers:
     level: WARNING
   recause: # the runner's lines for each node
     level: ERROR
+  kedro.pipeline.node: # repeats a node's error
+    level: CRITICAL
   kedro_viz.integrations:
     level: ERROR
 root:

@@ -69,8 +69,20 @@ _types: recause.workflow.datasets
 
 "{dataset}.{model}.{seed}.sessions":
   type: ${_types}.StoredDataset
-  kind: planning.results.Played
+  kind: planning.play.Played
   filepath: data/07_model_output/{dataset}/{model}/{seed}/sessions
+  metadata: {kedro-viz: {layer: model_output}}
+
+"{dataset}.{model}.metrics":
+  type: ${_types}.StoredDataset
+  kind: evaluation.crossfit.UserMetrics
+  filepath: data/07_model_output/{dataset}/{model}/metrics
+  metadata: {kedro-viz: {layer: model_output}}
+
+"{dataset}.{model}.sessions":
+  type: ${_types}.StoredDataset
+  kind: planning.play.Played
+  filepath: data/07_model_output/{dataset}/{model}/sessions
   metadata: {kedro-viz: {layer: model_output}}
 
 "{dataset}.counts":

@@ -2,11 +2,14 @@
 
 import os
 import sys
+import threading
 from pathlib import Path
 
 import click
 
 from recause.errors import RecauseError
+
+_STARTING_SECONDS = 5
 
 
 @click.group(name="recause")
@@ -21,20 +24,27 @@ def ui(port: int) -> None:
     """Open the MLflow UI on this workspace's runs."""
     from kedro.utils import find_kedro_project
 
-    from recause.workflow.store import is_server, open_store, tracking_uri
+    from recause.workflow.store import is_server, latest_runs_page, open_store, tracking_uri
 
     workspace = find_kedro_project(Path.cwd())
     if workspace is None:
         raise click.ClickException("This folder is not in a recause workspace.")
     uri = tracking_uri(workspace)
     if is_server(uri):
-        click.echo(f"MLFLOW_TRACKING_URI names a server, which has its own UI: {uri}")
+        click.echo("MLFLOW_TRACKING_URI names a server, which has its own UI at that address.")
         return
     try:
-        open_store(workspace)
+        page = f"http://127.0.0.1:{port}/{latest_runs_page(open_store(workspace))}"
     except RecauseError as error:
         raise click.ClickException(str(error)) from error
-    click.echo(f"MLflow UI at http://127.0.0.1:{port} (Ctrl-C stops it)")
-    options = ["--backend-store-uri", uri, "--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
+    click.echo(f"Open {page}\nCtrl-C stops the server.")
+    if sys.stdout.isatty():
+        opener = threading.Timer(_STARTING_SECONDS, click.launch, [page])
+        opener.daemon = True
+        opener.start()
+
+    from mlflow.cli import server
+
     os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"  # a UI needs no pool of job workers
-    os.execv(sys.executable, [sys.executable, "-m", "mlflow", "server", "--no-serve-artifacts", *options])
+    options = ["--backend-store-uri", uri, "--no-serve-artifacts", "--host", "127.0.0.1", "--port", str(port)]
+    server.main([*options, "--workers", "1", "--uvicorn-opts", "--log-level warning"])

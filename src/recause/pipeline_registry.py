@@ -10,7 +10,7 @@ from recause.workflow.conf import current_parameters
 
 def register_pipelines() -> dict[str, Pipeline]:
     parameters = current_parameters()
-    pipelines = {
+    pipelines: dict[str, Pipeline] = {
         name: import_module(f"recause.pipelines.{name}.pipeline").create_pipeline(parameters)
         for name in parameters.pipelines
     }

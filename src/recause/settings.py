@@ -16,5 +16,6 @@ DISABLE_HOOKS_FOR_PLUGINS = ("kedro-telemetry",)
 
 # Kedro registers its resolvers in a way that omegaconf 2.4 warns about on every run.
 warnings.filterwarnings("ignore", message=r".*register_new_resolver")
+warnings.filterwarnings("ignore", message="ORJSONResponse is deprecated")  # within kedro-viz
 # Entries are named dataset.model.seed.kind, while nodes are grouped by pipeline.
 warnings.filterwarnings("ignore", message=r"One or more dataset names contain '\.'")

@@ -18,9 +18,7 @@ def column(frame: pd.DataFrame, name: Hashable) -> pd.Series:
         raise RecauseError(f"There is {problem} named {name!r}. The columns are {list(frame.columns)}.")
     missing = frame[name].isna()
     if missing.any():
-        raise RecauseError(
-            f"Column {name!r} has {missing.sum()} missing values, first at index {missing.idxmax()}."
-        )
+        raise RecauseError(f"Column {name!r} has {missing.sum()} missing values, first at index {missing.idxmax()}.")
     return frame[name]
 
 
@@ -28,9 +26,7 @@ def log_from_frame(frame: pd.DataFrame, user: str, item: str, label: str | None)
     """Without `label`, every row is a click. Ids are numbered in sorted order, so row order does not matter."""
     if user == item:
         raise RecauseError(f"user and item both name the column {user!r}.")
-    (users, user_ids), (items, item_ids) = (
-        pd.factorize(column(frame, name), sort=True) for name in (user, item)
-    )
+    (users, user_ids), (items, item_ids) = (pd.factorize(column(frame, name), sort=True) for name in (user, item))
     click = np.ones(len(frame), dtype=bool)
     if label is not None:
         labels = column(frame, label)
@@ -41,6 +37,4 @@ def log_from_frame(frame: pd.DataFrame, user: str, item: str, label: str | None)
                 f"{other.index[0]}. For ratings, make such a column first, as in log['rating'] >= 4."
             )
         click = labels.to_numpy(dtype=bool)
-    return Log(
-        rows=log_rows(users, items, click, click), users=vocabulary(user_ids), items=vocabulary(item_ids)
-    )
+    return Log(rows=log_rows(users, items, click, click), users=vocabulary(user_ids), items=vocabulary(item_ids))

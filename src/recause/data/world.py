@@ -74,9 +74,7 @@ def generate_world(config: WorldConfig) -> World:
     repetition = _repetition(tags[item], time, step, config.decay_seconds)
     overexposure = boredom.sensitivity[user] * boredom.unendurableness[item] * repetition
     log = Log(
-        rows=log_rows(
-            user, item, liked[user, item], watch_ratio(reward[user, item] / (1 + overexposure)), time
-        ),
+        rows=log_rows(user, item, liked[user, item], watch_ratio(reward[user, item] / (1 + overexposure)), time),
         users=vocabulary([f"u{index}" for index in range(config.users)]),
         items=vocabulary(
             [f"i{index}" for index in range(config.items)],
@@ -89,9 +87,7 @@ def generate_world(config: WorldConfig) -> World:
         [rng.choice(config.items, config.random_per_user, replace=False) for _ in range(config.users)]
     )
     random_rows = log.with_rows(log_rows(user, item, liked[user, item], watch_ratio(reward[user, item])))
-    return World(
-        log, random_rows, Truth(reward=reward, preference=preference, exposure=exposure, boredom=boredom)
-    )
+    return World(log, random_rows, Truth(reward=reward, preference=preference, exposure=exposure, boredom=boredom))
 
 
 def _draw_tags(config: WorldConfig, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -109,9 +105,7 @@ def _draw_probabilities(
     def normal(*shape: int) -> np.ndarray:
         return rng.standard_normal(shape, dtype=np.float32)
 
-    from_tags = (
-        tags @ normal(config.tags, _TASTES) / np.sqrt(tags.sum(axis=1, keepdims=True, dtype=np.float32))
-    )
+    from_tags = tags @ normal(config.tags, _TASTES) / np.sqrt(tags.sum(axis=1, keepdims=True, dtype=np.float32))
     traits = (from_tags + normal(config.items, _TASTES)) / (2 * _TASTES) ** 0.5
     taste = normal(config.users, _TASTES) @ traits.T
     quality = normal(config.items)

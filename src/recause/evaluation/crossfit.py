@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from statistics import mode
-from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -66,8 +65,7 @@ class Choices(Stored):
                 "model": self.model,
                 "protocol": protocol,
                 "folds": " ".join(str(fold) for fold, own in enumerate(choices) if own == index),
-                "settings": ", ".join(f"{key}={self.settings[index][key]}" for key in varied)
-                or "none searched",
+                "settings": ", ".join(f"{key}={self.settings[index][key]}" for key in varied) or "none searched",
             }
             for protocol, choices in self.by_fold.items()
             for index in dict.fromkeys(choices)
@@ -82,19 +80,15 @@ class CrossFit(Stored):
     seed: int
     scorers: list[Scorer]
     curve: pd.DataFrame  # of the usual choice
-    seconds: float
 
 
 class UserMetrics(Stored):
     model: str
-    seed: int
-    table: pd.DataFrame  # protocol, user, and a column per metric
+    table: pd.DataFrame  # protocol, seed, user, and a column per metric
 
 
 def pair_scores(scorer: Scorer, rows: pd.DataFrame) -> np.ndarray:
-    return scorer.preference.at(
-        torch.tensor(rows[USER].to_numpy()), torch.tensor(rows[ITEM].to_numpy())
-    ).numpy()
+    return scorer.preference.at(torch.tensor(rows[USER].to_numpy()), torch.tensor(rows[ITEM].to_numpy())).numpy()
 
 
 def _user_values(scorer: Scorer, rows: pd.DataFrame, config: SearchConfig) -> tuple[np.ndarray, np.ndarray]:
@@ -126,7 +120,6 @@ def choose_settings(
 
 def cross_fit(model: Model[Any], clicks: Clicks, held_out: HeldOut, choices: Choices, seed: int) -> CrossFit:
     """Fit each chosen setting. The curve is measured on the users who chose it, and decides nothing."""
-    started = perf_counter()
     protocol, rows = next(iter(held_out.rows.items()))
     choosers = rows[held_out.fold[rows[USER]] != choices.by_fold[protocol].index(choices.usual)]
     scorers, curve = [], []
@@ -139,8 +132,7 @@ def cross_fit(model: Model[Any], clicks: Clicks, held_out: HeldOut, choices: Cho
                 _, values = _user_values(epoch.scorer(), choosers, choices.config)
                 curve[-1][f"validation_{choices.config.metric}"] = values.mean()
         scorers.append(epoch.scorer())
-    seconds = perf_counter() - started
-    return CrossFit(choices=choices, seed=seed, scorers=scorers, curve=pd.DataFrame(curve), seconds=seconds)
+    return CrossFit(choices=choices, seed=seed, scorers=scorers, curve=pd.DataFrame(curve))
 
 
 def score_users(fit: CrossFit, held_out: HeldOut, cutoffs: Sequence[int]) -> UserMetrics:
@@ -151,5 +143,5 @@ def score_users(fit: CrossFit, held_out: HeldOut, cutoffs: Sequence[int]) -> Use
         for index in np.unique(choice):
             scores[choice == index] = pair_scores(fit.scorers[index], rows[choice == index])
         users, values = ranking_metrics(rows[USER].to_numpy(), rows[CLICK].to_numpy(), scores, cutoffs)
-        tables.append(pd.DataFrame({"protocol": protocol, USER: users, **values}))
-    return UserMetrics(model=fit.choices.model, seed=fit.seed, table=pd.concat(tables, ignore_index=True))
+        tables.append(pd.DataFrame({"protocol": protocol, "seed": fit.seed, USER: users, **values}))
+    return UserMetrics(model=fit.choices.model, table=pd.concat(tables, ignore_index=True))

@@ -20,9 +20,7 @@ def resampled_means(values: np.ndarray) -> np.ndarray:
     step = max(1, _CELLS_PER_BLOCK // users)
     for start in range(0, _RESAMPLES, step):
         count = min(step, _RESAMPLES - start)
-        weights = np.stack(
-            [np.bincount(rng.integers(users, size=users), minlength=users) for _ in range(count)]
-        )
+        weights = np.stack([np.bincount(rng.integers(users, size=users), minlength=users) for _ in range(count)])
         per_seed[:, start : start + count] = flat @ (weights.T / users)
     seed_weights = rng.multinomial(seeds, np.full(seeds, 1 / seeds), _RESAMPLES).T / seeds
     return (per_seed.reshape(*leading, seeds, _RESAMPLES) * seed_weights).sum(-2)

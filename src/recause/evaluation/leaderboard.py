@@ -13,20 +13,22 @@ from recause.evaluation.intervals import compare_pairs, summarise
 def _by_protocol(results: Sequence[UserMetrics]) -> Iterator[tuple[str, dict[tuple[str, str], np.ndarray]]]:
     """For each protocol, values [seeds, users] by model and metric."""
     for protocol in results[0].table["protocol"].unique():
-        values: dict[tuple[str, str], list[np.ndarray]] = {}
+        values = {}
         for result in results:
             table = result.table[result.table["protocol"] == protocol]
-            for metric in table.columns.drop(["protocol", USER]):
-                values.setdefault((result.model, metric), []).append(table[metric].to_numpy())
-        yield protocol, {key: np.stack(seeds) for key, seeds in values.items()}
+            for metric in table.columns.drop(["protocol", "seed", USER]):
+                values[result.model, metric] = table[metric].to_numpy().reshape(table["seed"].nunique(), -1)
+        yield protocol, values
 
 
-def leaderboard(dataset: str, results: Sequence[UserMetrics]) -> pd.DataFrame:
+def leaderboard(dataset: str, results: Sequence[UserMetrics], lead: str) -> pd.DataFrame:
+    """Within a protocol, the `lead` metric comes first, and the highest mean first within a metric."""
     tables = []
     for protocol, values in _by_protocol(results):
         keys = [(dataset, protocol, model, metric) for model, metric in values]
         labels = pd.DataFrame(keys, columns=["dataset", "protocol", "model", "metric"])
-        tables.append(labels.join(summarise(np.stack(list(values.values())))))
+        table = labels.join(summarise(np.stack(list(values.values())))).sort_values("mean", ascending=False)
+        tables += [table[table["metric"] == metric] for metric in dict.fromkeys([lead, *labels["metric"]])]
     return pd.concat(tables, ignore_index=True)
 
 

@@ -50,7 +50,5 @@ def ranking_metrics(
 
 def _descending(score: np.ndarray) -> np.ndarray:
     """32-bit integers that sort as the float32 scores do in reverse. One integer sort then ranks all users."""
-    bits = (
-        (score.astype(np.float32) + np.float32(0)).view(np.int32).astype(np.int64)
-    )  # adding 0 turns -0 into 0
+    bits = (score.astype(np.float32) + np.float32(0)).view(np.int32).astype(np.int64)  # adding 0 turns -0 into 0
     return np.where(bits < 0, bits + 2**32, 2**31 - 1 - bits)

@@ -37,7 +37,7 @@ class SearchSpace:
     def config_at(self, point: Sequence[float]) -> Config:
         """`point` has a coordinate from 0 to 1 for each of `options`, and may have more."""
         values = {key: self._pick(key, at) for key, at in zip(self.options, point, strict=False)}
-        return self.model.config.parse(values)  # type: ignore[no-any-return]
+        return self.model.config.parse(values)
 
     def _pick(self, key: str, at: float) -> Any:
         options = self.options[key]

@@ -13,9 +13,7 @@ _LIST_LENGTH = 20
 _LEAST_EXPOSURE = 0.1
 
 
-def split_clicks(
-    clicks: Clicks, share: float, most: int, rng: np.random.Generator
-) -> tuple[Clicks, Clicks] | None:
+def split_clicks(clicks: Clicks, share: float, most: int, rng: np.random.Generator) -> tuple[Clicks, Clicks] | None:
     """Training and held-out clicks. Each user keeps one for training; None if that leaves nothing."""
     user, item = clicks.user.numpy(), clicks.item.numpy()
     starts, sizes = clicks.user_starts.numpy()[:-1], np.diff(clicks.user_starts.numpy())

@@ -57,11 +57,7 @@ def weighted_rule(clicks: Clicks, config: WMFConfig) -> SquaredError:
 
 
 def train(clicks: Clicks, config: MFConfig, seed: int) -> Iterator[Epoch]:
-    rule = (
-        weighted_rule(clicks, config)
-        if isinstance(config, WMFConfig)
-        else SquaredError(torch.ones(clicks.n_items))
-    )
+    rule = weighted_rule(clicks, config) if isinstance(config, WMFConfig) else SquaredError(torch.ones(clicks.n_items))
     preference = preference_head(clicks, rule, config, torch.Generator().manual_seed(seed))
     return descend([preference], rule, clicks, config)
 

@@ -80,9 +80,7 @@ def train(clicks: Clicks, config: ReCRecConfig, seed: int) -> Iterator[Epoch]:
         l2 = config.exposure_regularization * preference.l2
     else:
         dimension, user_bias, l2 = 0, None, 0.0
-    users, items = (
-        0.01 * torch.randn(n, dimension, generator=generator) for n in (clicks.n_users, clicks.n_items)
-    )
+    users, items = (0.01 * torch.randn(n, dimension, generator=generator) for n in (clicks.n_users, clicks.n_items))
     return descend([preference, Head.of(users, items, start.logit(), user_bias, l2)], rule, clicks, config)
 
 

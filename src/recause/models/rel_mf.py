@@ -36,6 +36,4 @@ def train(clicks: Clicks, config: RelMFConfig, seed: int) -> Iterator[Epoch]:
     return descend([preference], rule, clicks, config)
 
 
-MODELS = [
-    Model("rel-mf", RelMFConfig, train, {**WEIGHTED_SPACE, "least_exposure": Range(low=0.05, high=0.8)})
-]
+MODELS = [Model("rel-mf", RelMFConfig, train, {**WEIGHTED_SPACE, "least_exposure": Range(low=0.05, high=0.8)})]

@@ -66,6 +66,4 @@ class Parameters(Config):
 
     def entry(self, *parts: str | int) -> str:
         """A catalog name, such as demo.mf.seed_0.fit for ("mf", 0, "fit")."""
-        return ".".join(
-            [self.dataset, *(f"seed_{part}" if isinstance(part, int) else part for part in parts)]
-        )
+        return ".".join([self.dataset, *(f"seed_{part}" if isinstance(part, int) else part for part in parts)])

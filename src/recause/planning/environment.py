@@ -51,9 +51,7 @@ class Sessions:
         self.items = torch.zeros(len(users), horizon, dtype=torch.long)
         self.rewards = torch.zeros(len(users), horizon)
         self.length = torch.zeros(len(users), dtype=torch.long)
-        self.left = torch.zeros(
-            len(users), dtype=torch.bool
-        )  # by the exit rule, and not because time ran out
+        self.left = torch.zeros(len(users), dtype=torch.bool)  # by the exit rule, and not because time ran out
         self.shown = torch.zeros(len(users), len(rules.tags), dtype=torch.bool)
         self.would_exit = torch.zeros_like(self.shown)
 

@@ -14,9 +14,7 @@ class ExitConfig(Config):
     by: Literal["tags", "distance"] = "tags"
     window: int = Field(3, ge=1, description="How many recent items count")
     tolerance: int = Field(1, ge=0, description="The user leaves if more of them than this are like the item")
-    distance: float = Field(
-        6, gt=0, description="Under `distance`, closer reward columns than this are alike"
-    )
+    distance: float = Field(6, gt=0, description="Under `distance`, closer reward columns than this are alike")
 
 
 class ExitRule(Stored):
@@ -43,6 +41,4 @@ def make_exit_rule(config: ExitConfig, tags: Tensor, reward: Tensor, published: 
     else:
         columns = reward.T.double()
         marks, groups = torch.cdist(columns, columns).float() < config.distance, None
-    return ExitRule(
-        marks=marks, groups=groups, window=config.window, tolerance=config.tolerance, short_start=published
-    )
+    return ExitRule(marks=marks, groups=groups, window=config.window, tolerance=config.tolerance, short_start=published)

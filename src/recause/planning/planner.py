@@ -78,7 +78,7 @@ class ActorCritic(nn.Module):
         sensitivity = fatigue.sensitivity[users].log1p() if fatigue else torch.zeros(len(users))
         vector = self.user_vectors.index_select(0, users)
         features = torch.column_stack([vector, interest[:, 0], interest.mean(1), sensitivity, no_repeat])
-        return self.tracker.user_token(features)[:, None]  # type: ignore[no-any-return]
+        return self.tracker.user_token(features)[:, None]
 
     def decide(self, states: Tensor, candidates: Tensor, seen: Observation) -> tuple[Tensor, Tensor]:
         """states [sessions, steps, width] and candidate vectors [sessions, candidates, width].
@@ -88,10 +88,7 @@ class ActorCritic(nn.Module):
         hidden = self.trunk(states)
         logits = self.query(hidden) @ candidates.mT
         if self.config.head == "candidates":
-            logits = (
-                logits / _SHARPNESS
-                + (_SHARPNESS * self.weighing(hidden)[:, :, None] @ seen.features)[:, :, 0]
-            )
+            logits = logits / _SHARPNESS + (_SHARPNESS * self.weighing(hidden)[:, :, None] @ seen.features)[:, :, 0]
         return logits.masked_fill(seen.masked, _MASKED), self.critic(hidden)[..., 0]
 
     def replay(
@@ -99,9 +96,7 @@ class ActorCritic(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         """`decide` for whole sessions in one causal pass, so that the tracker gets exact gradients."""
         vectors = self.items()
-        played = self.tracker.item_token(
-            _look_up(vectors, items[:, :-1]), rewards[:, :-1] / self.reward_scale
-        )
+        played = self.tracker.item_token(_look_up(vectors, items[:, :-1]), rewards[:, :-1] / self.reward_scale)
         states = self.tracker(torch.cat([self.user_token(users, no_repeat), played], dim=1))
         return self.decide(states, _look_up(vectors, self.outlook.candidates[users]), seen)
 
@@ -132,16 +127,12 @@ class Pilot:
         else:
             item, reward = sessions.items[:, step - 1], sessions.rewards[:, step - 1]
             token = network.tracker.item_token(self._vectors[item], reward / network.reward_scale)[:, None]
-            self._fading[step - 1] = network.fading.take(
-                item[:, None] * len(network.fading) + self.candidates
-            )
+            self._fading[step - 1] = network.fading.take(item[:, None] * len(network.fading) + self.candidates)
             self._effect[step - 1] = 1
             # The floor keeps faded effects out of the denormal range, where arithmetic is slow.
             self._effect[:step].mul_(self._fading[:step]).clamp_min_(1e-12)
         seen = self._observe(self._effect[:step].sum(0))
-        logits, values = network.decide(
-            network.tracker(token, self._memory, step), self._candidate_vectors, seen
-        )
+        logits, values = network.decide(network.tracker(token, self._memory, step), self._candidate_vectors, seen)
         return logits[:, 0], values[:, 0], seen
 
     def _observe(self, repetition: Tensor) -> Observation:
@@ -154,9 +145,7 @@ class Pilot:
             3 * sessions.would_exit.gather(1, self.candidates),
             shown,
         ]
-        return Observation(
-            torch.stack(features, dim=1)[:, None], (shown & sessions.no_repeat[:, None])[:, None]
-        )
+        return Observation(torch.stack(features, dim=1)[:, None], (shown & sessions.no_repeat[:, None])[:, None])
 
 
 class Planner(Stored):

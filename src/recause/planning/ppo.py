@@ -72,9 +72,7 @@ def train_planner(simulator: Environment, config: PPOConfig, seed: int) -> Plann
                 "steps_per_second": new_steps / (perf_counter() - started),
             }
         )
-    return Planner(
-        config=config.network, outlook=outlook, weights=network.state_dict(), curve=pd.DataFrame(curve)
-    )
+    return Planner(config=config.network, outlook=outlook, weights=network.state_dict(), curve=pd.DataFrame(curve))
 
 
 def roll_out(network: ActorCritic, simulator: Environment, count: int, generator: torch.Generator) -> Rollout:
@@ -92,9 +90,7 @@ def roll_out(network: ActorCritic, simulator: Environment, count: int, generator
         return pilot.candidates.gather(1, actions)[:, 0]
 
     simulator.run(sample, sessions)
-    features, masked, actions, log_probabilities, values = (
-        torch.cat(part, 1) for part in zip(*steps, strict=True)
-    )
+    features, masked, actions, log_probabilities, values = (torch.cat(part, 1) for part in zip(*steps, strict=True))
     live = torch.arange(sessions.step) < sessions.length[:, None]
     return Rollout(sessions, Observation(features, masked), actions, log_probabilities, values, live)
 

@@ -22,8 +22,6 @@ def check_fit(model: UserModel, truth: Truth | None = None, *, label: str, seed:
         measures["interest_correlation"] = np.corrcoef(model.interest.flatten(), truth.reward.flatten())[0, 1]
     if truth and truth.boredom and model.fatigue:
         for name in ("sensitivity", "unendurableness"):
-            both = pd.DataFrame(
-                {"learned": getattr(model.fatigue, name), "planted": getattr(truth.boredom, name)}
-            )
+            both = pd.DataFrame({"learned": getattr(model.fatigue, name), "planted": getattr(truth.boredom, name)})
             measures[f"{name}_rank_correlation"] = both.corr("spearman").iloc[0, 1]
     return FitCheck(model=label, seed=seed, measures=measures)

@@ -29,7 +29,7 @@ class _Layer(nn.Module):
             key, value = memory[:, :, :, : step + 1]
         mixed = scaled_dot_product_attention(query, key, value, is_causal=memory is None)
         tokens = self.norms[0](tokens + self.merge(mixed.transpose(1, 2).flatten(2)))
-        return self.norms[1](tokens + self.feed(tokens))  # type: ignore[no-any-return]
+        return self.norms[1](tokens + self.feed(tokens))
 
 
 class StateTracker(nn.Module):
@@ -39,14 +39,12 @@ class StateTracker(nn.Module):
         self.user_token = nn.Linear(user_features, width)
         self.gate = nn.Linear(1 + width, width)
         self.layers = nn.ModuleList(_Layer(width) for _ in range(layers))
-        angles = torch.arange(horizon)[:, None] * torch.exp(
-            -math.log(1e4) * torch.arange(0, width, 2) / width
-        )
+        angles = torch.arange(horizon)[:, None] * torch.exp(-math.log(1e4) * torch.arange(0, width, 2) / width)
         self.positions = torch.stack([angles.sin(), angles.cos()], dim=2).flatten(1)
 
     def item_token(self, vector: Tensor, reward: Tensor) -> Tensor:
         """vector [..., width] and reward [...] -> the vector, gated by how it was received."""
-        return self.gate(torch.cat([reward[..., None], vector], dim=-1)).sigmoid() * vector  # type: ignore[no-any-return]
+        return self.gate(torch.cat([reward[..., None], vector], dim=-1)).sigmoid() * vector
 
     def new_memory(self, sessions: int) -> Memory:
         return [torch.empty(2, sessions, _HEADS, self.horizon, self.width // _HEADS) for _ in self.layers]

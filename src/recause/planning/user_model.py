@@ -65,9 +65,7 @@ class _Overexposure(nn.Module):
 
     def __init__(self, log: Log, timeline: Timeline, step_seconds: float) -> None:
         super().__init__()
-        self.repetition = torch.from_numpy(
-            timeline.repetition([step_seconds * steps for steps in _DECAY_STEPS])
-        )
+        self.repetition = torch.from_numpy(timeline.repetition([step_seconds * steps for steps in _DECAY_STEPS]))
         self.user, self.item = (nn.Parameter(torch.zeros(size)) for size in log.shape)
         self.level, self.decay = nn.Parameter(torch.tensor(-0.25)), nn.Parameter(torch.tensor(0.0))
 
@@ -76,9 +74,7 @@ class _Overexposure(nn.Module):
 
     def forward(self, row: Tensor, user: Tensor, item: Tensor) -> Tensor:
         blend = (1 - (torch.arange(len(_DECAY_STEPS)) - self._rung()).abs()).clamp_min(0)
-        strength = (
-            _LEVEL_PACE * self.level + self.user.index_select(0, user) + self.item.index_select(0, item)
-        )
+        strength = _LEVEL_PACE * self.level + self.user.index_select(0, user) + self.item.index_select(0, item)
         return strength.exp() * (self.repetition.index_select(0, row) @ blend)
 
     def penalty(self) -> Tensor:

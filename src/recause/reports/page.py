@@ -48,7 +48,5 @@ class Report:
     notices: Sequence[str] = ()
 
     def html(self) -> str:
-        templates = Environment(
-            loader=PackageLoader("recause.reports", ""), autoescape=True, trim_blocks=True
-        )
+        templates = Environment(loader=PackageLoader("recause.reports", ""), autoescape=True, trim_blocks=True)
         return templates.get_template("report.html").render(report=self)

@@ -21,7 +21,7 @@ _MODES = {
 
 
 def preference(leaderboard: pd.DataFrame, comparisons: pd.DataFrame, leaderboard_plot: bytes) -> Section:
-    metric = comparisons["metric"].iloc[0] if len(comparisons) else leaderboard["metric"].iloc[0]
+    metric = leaderboard["metric"].iloc[0]
     cutoff = metric.rpartition("_")[2]
     shown = list(dict.fromkeys([metric, *(f"{name}_at_{cutoff}" for name in ("ndcg", "recall", "map"))]))
     section = Section("Preference", pictures=[Picture("Ranking quality on held-out rows.", leaderboard_plot)])
@@ -29,22 +29,13 @@ def preference(leaderboard: pd.DataFrame, comparisons: pd.DataFrame, leaderboard
         table = ranked(rows, "model", shown, 3)
         pairs = comparisons[comparisons["protocol"] == protocol]
         best = table["Model"].iloc[0]
-        ours = next(
-            (name for name in table["Model"] if name.startswith("recrec") and "-no-" not in name), best
-        )
+        ours = next((name for name in table["Model"] if name.startswith("recrec") and "-no-" not in name), best)
         lead = f"Under {protocol}, {best} has the highest {metric_label(metric)}."
         section.findings.append(f"{lead} {verdict(pairs, ours)}")
         section.tables.append(Table(f"protocol {protocol}, mean of {_seeds(rows)}", table, main=True))
         section.tables.append(Table(f"{ours} against each model, paired ({protocol})", leads(pairs, ours, 3)))
-        every = rows.pivot(index="metric", columns="model", values="mean").loc[
-            rows["metric"].unique(), table["Model"]
-        ]
-        cells = (
-            every.map("{:.3f}".format, na_action="ignore")
-            .fillna("")
-            .rename(metric_label)
-            .rename_axis("Metric")
-        )
+        every = rows.pivot(index="metric", columns="model", values="mean").loc[rows["metric"].unique(), table["Model"]]
+        cells = every.map("{:.3f}".format, na_action="ignore").fillna("").rename(metric_label).rename_axis("Metric")
         section.tables.append(Table(f"Every metric ({protocol})", cells.reset_index()))
         section.notes.append(f"Protocol {_PROTOCOLS[protocol]}")
     section.notes.append(
@@ -61,14 +52,13 @@ def sessions(planning: pd.DataFrame, planning_comparisons: pd.DataFrame, plannin
     )
     for mode, rows in planning.groupby("mode", sort=False):
         table = ranked(rows, "policy", list(rows["metric"].unique()), 2)
-        caption = f"{mode} ({_MODES[mode]}), protocol {rows['protocol'].iloc[0]}, mean of {_seeds(rows)}"
-        section.tables.append(Table(caption, table, main=mode == "no_repeat"))
+        caption = f"mode {mode} ({_MODES[mode]}), protocol {rows['protocol'].iloc[0]}, mean of {_seeds(rows)}"
+        main = mode == "no_repeat"
+        section.tables.append(Table(caption if main else caption.capitalize(), table, main))
         pairs = planning_comparisons[planning_comparisons["mode"] == mode]
         subject = "cirs" if "cirs" in set(table["Policy"]) else table["Policy"].iloc[0]
         if len(pairs):
-            section.tables.append(
-                Table(f"{subject} against each policy, paired ({mode})", leads(pairs, subject, 2))
-            )
+            section.tables.append(Table(f"{subject} against each policy, paired ({mode})", leads(pairs, subject, 2)))
         if mode != "fixed_length":
             section.findings.append(f"In {mode} reward, {verdict(pairs, subject)}" if len(pairs) else "")
     section.notes.append(
@@ -81,20 +71,12 @@ def sessions(planning: pd.DataFrame, planning_comparisons: pd.DataFrame, plannin
 
 
 def user_model(user_models: pd.DataFrame, recovery_plot: bytes | None = None) -> Section:
-    means = (
-        user_models.drop(columns="seed").groupby("model").mean().T.rename(metric_label).rename_axis("Measure")
-    )
+    means = user_models.drop(columns="seed").groupby("model").mean().T.rename(metric_label).rename_axis("Measure")
     cells = means.map("{:.3f}".format, na_action="ignore").fillna("").reset_index()
-    section = Section(
-        "User model", tables=[Table(f"mean of {user_models['seed'].nunique()} seeds", cells, main=True)]
-    )
-    section.notes.append(
-        "The error is on logged rows held out from training. Correlations are with planted values."
-    )
+    section = Section("User model", tables=[Table(f"mean of {user_models['seed'].nunique()} seeds", cells, main=True)])
+    section.notes.append("The error is on logged rows held out from training. Correlations are with planted values.")
     if recovery_plot:
-        section.pictures.append(
-            Picture("What the first seed learned. On the line it is exact.", recovery_plot)
-        )
+        section.pictures.append(Picture("What the first seed learned. On the line it is exact.", recovery_plot))
     if "decay_seconds" not in user_models:
         section.notes[0] = (
             "The error is on logged rows held out from training. This log has no times, so only interest is "
@@ -103,13 +85,9 @@ def user_model(user_models: pd.DataFrame, recovery_plot: bytes | None = None) ->
     return section
 
 
-def settings(
-    recrec_settings: pd.DataFrame | None = None, baselines_settings: pd.DataFrame | None = None
-) -> Section:
+def settings(recrec_settings: pd.DataFrame | None = None, baselines_settings: pd.DataFrame | None = None) -> Section:
     cells = pd.concat([recrec_settings, baselines_settings]).rename(columns=str.capitalize)
-    return Section(
-        "Settings", tables=[Table("what the other folds chose for each fold of users", cells, main=True)]
-    )
+    return Section("Settings", tables=[Table("what the other folds chose for each fold of users", cells, main=True)])
 
 
 def data(counts: pd.DataFrame) -> Section:

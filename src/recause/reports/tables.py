@@ -4,7 +4,13 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-_NAMES = {"ndcg": "NDCG", "map": "MAP", "map_paper": "Paper's MAP", "recall": "Recall"}
+_NAMES = {
+    "ndcg": "NDCG",
+    "map": "MAP",
+    "map_paper": "Paper's MAP",
+    "recall": "Recall",
+    "validation_rmse": "Validation RMSE",
+}
 
 
 def metric_label(metric: str) -> str:
@@ -21,23 +27,15 @@ def ranked(rows: pd.DataFrame, names: str, metrics: Sequence[str], digits: int) 
     """A row per name, best first by the first metric, which also shows its interval."""
     lead = rows[rows["metric"] == metrics[0]].set_index(names).sort_values("mean", ascending=False)
     means = rows.pivot(index=names, columns="metric", values="mean").loc[lead.index, list(metrics)]
-    table = (
-        means.map(lambda value: f"{value:.{digits}f}", na_action="ignore")
-        .fillna("")
-        .rename(columns=metric_label)
-    )
-    table.insert(
-        1, "95% interval", [span(*ends, digits) for ends in zip(lead["ci_low"], lead["ci_high"], strict=True)]
-    )
+    table = means.map(lambda value: f"{value:.{digits}f}", na_action="ignore").fillna("").rename(columns=metric_label)
+    table.insert(1, "95% interval", [span(*ends, digits) for ends in zip(lead["ci_low"], lead["ci_high"], strict=True)])
     return table.rename_axis(index=names.capitalize(), columns=None).reset_index()
 
 
 def against(pairs: pd.DataFrame, name: str) -> pd.DataFrame:
     """The paired comparisons of `name`, as its lead over each other: other, difference, ci_low, ci_high, p_holm."""
     ahead, behind = pairs[pairs["first"] == name], pairs[pairs["second"] == name]
-    behind = behind.assign(
-        difference=-behind["difference"], ci_low=-behind["ci_high"], ci_high=-behind["ci_low"]
-    )
+    behind = behind.assign(difference=-behind["difference"], ci_low=-behind["ci_high"], ci_high=-behind["ci_low"])
     both = [behind.rename(columns={"first": "other"}), ahead.rename(columns={"second": "other"})]
     return pd.concat(both, ignore_index=True).sort_values("difference")
 
@@ -48,9 +46,7 @@ def leads(pairs: pd.DataFrame, name: str, digits: int) -> pd.DataFrame:
         {
             "Against": rows["other"],
             "Difference": rows["difference"].map(f"{{:+.{digits}f}}".format),
-            "95% interval": [
-                span(*ends, digits) for ends in zip(rows["ci_low"], rows["ci_high"], strict=True)
-            ],
+            "95% interval": [span(*ends, digits) for ends in zip(rows["ci_low"], rows["ci_high"], strict=True)],
             "p (Holm)": ["< 0.001" if p < 0.001 else f"{p:.3f}" for p in rows["p_holm"]],
         }
     )

@@ -52,7 +52,7 @@ class Recommender(Stored):
         if users is None:
             user = torch.arange(len(self.users))
         else:
-            user = self._indices(USER, list(users) if pd.api.types.is_list_like(users) else [users])  # type: ignore[arg-type]
+            user = self._indices(USER, list(users) if pd.api.types.is_list_like(users) else [users])
         blocks = user.split(max(1, _SCORES_PER_BLOCK // len(self.items)))
         best = [self._scores(block, include_seen).topk(min(k, len(self.items))) for block in blocks]
         preference, item = torch.cat([top.values for top in best]), torch.cat([top.indices for top in best])

@@ -1,6 +1,7 @@
 """Catalog entries. Each version is a folder with the artifact and its lineage, renamed into place whole."""
 
 import json
+import re
 from abc import abstractmethod
 from base64 import b64encode
 from pathlib import Path, PurePosixPath
@@ -69,9 +70,7 @@ class ArtifactDataset(AbstractVersionedDataset[Any, Any]):
 class StoredDataset(ArtifactDataset):
     """A `Stored` value. `kind` is its class, under `recause`."""
 
-    def __init__(
-        self, *, kind: str, filepath: str, version: Version, metadata: dict[str, Any] | None = None
-    ) -> None:
+    def __init__(self, *, kind: str, filepath: str, version: Version, metadata: dict[str, Any] | None = None) -> None:
         super().__init__(filepath=filepath, version=version, metadata=metadata)
         self._kind = kind
 
@@ -84,19 +83,16 @@ class StoredDataset(ArtifactDataset):
 
     def preview(self) -> TablePreview:
         """The value's first table or, if it has none, its fields."""
-        tables = []
         text = (self.path / CONTENTS).read_text(encoding="utf-8")
-        fields = json.loads(text, object_hook=lambda value: tables.append(value.get("$table")) or value)[
-            "fields"
-        ]  # type: ignore[func-returns-value]
-        if name := next(filter(None, tables), None):
-            return _table_preview(pd.read_parquet(self.path / f"{name}.parquet"))
+        if table := re.search(r'"\$table": "(.+)"', text):
+            return _table_preview(pd.read_parquet(self.path / f"{table[1]}.parquet"))
+        fields = json.loads(text)["fields"]
         return _table_preview(pd.json_normalize(fields).astype(str).melt(var_name="field"))
 
 
 class TableDataset(ArtifactDataset):
     def _read(self, path: Path) -> pd.DataFrame:
-        return pd.read_csv(path, float_precision="round_trip")
+        return pd.read_csv(path)
 
     def _write(self, data: pd.DataFrame, path: Path) -> None:
         data.to_csv(path, index=False)
@@ -132,7 +128,5 @@ class ReportDataset(ArtifactDataset):
 
 
 def _table_preview(table: pd.DataFrame) -> TablePreview:
-    shown = table.head(_PREVIEW_ROWS).map(
-        lambda value: round(value, 4) if isinstance(value, float) else value
-    )
+    shown = table.head(_PREVIEW_ROWS).map(lambda value: round(value, 4) if isinstance(value, float) else value)
     return TablePreview(shown.astype(str).fillna("").to_dict(orient="split"))

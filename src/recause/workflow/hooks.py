@@ -12,7 +12,7 @@ from recause.workflow.datasets import ArtifactDataset, StoredDataset
 from recause.workflow.lineage import Lineage
 from recause.workflow.preflight import Preflight
 from recause.workflow.progress import RunProgress
-from recause.workflow.tracking import Tracker
+from recause.workflow.tracking import Finished, Tracker
 
 
 class NodeHooks:
@@ -42,9 +42,7 @@ class NodeHooks:
             for name, value in inputs.items()
             if name.startswith("params:")
         }
-        self._lineage = self._preflight.require_agreement(
-            {n: self._known[n] for n in inputs if n in self._known}
-        )
+        self._lineage = self._preflight.require_agreement({n: self._known[n] for n in inputs if n in self._known})
 
     @hook_impl
     def after_node_run(self, node: Node, outputs: dict[str, Any]) -> None:
@@ -69,7 +67,9 @@ class NodeHooks:
             self.report = data
         if all(name in self._known for name in node.outputs):
             versions = {name: version for name, (version, _) in self._known.items()}
-            self._tracker.node_saved(self._inputs, self._outputs, self._parameters, versions)
+            self._tracker.node_finished(
+                Finished(self._inputs, self._outputs, self._parameters, versions, self._lineage)
+            )
             self._progress.node_finished(node)
 
     def _start(self, node: Node) -> None:

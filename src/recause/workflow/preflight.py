@@ -1,6 +1,6 @@
 """Before any node runs: settle which nodes run, and which stored versions they read."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,7 @@ from kedro.pipeline import Pipeline
 
 from recause.errors import RecauseError, suggest
 from recause.workflow.datasets import ArtifactDataset
-from recause.workflow.lineage import Lineage
+from recause.workflow.lineage import Lineage, flatten
 from recause.workflow.source_dataset import SourceDataset
 
 
@@ -32,9 +32,7 @@ class Preflight:
                 dropped = pipeline.from_inputs(name)
                 needing = self.pipelines["__default__"].from_inputs(name).all_outputs()
                 skipped = ", ".join(sorted({self.maker(entry) for entry in needing} - {"ingest"}))
-                notices.append(
-                    f"The source has no {source.optional_file}, so {skipped} cannot run. {source.advice}"
-                )
+                notices.append(f"The source has no {source.optional_file}, so {skipped} cannot run. {source.advice}")
                 pipeline -= dropped
         return pipeline, notices
 
@@ -45,9 +43,7 @@ class Preflight:
         for name in pinned:
             if name not in pipeline.all_inputs() or not isinstance(self.catalog.get(name), ArtifactDataset):
                 stored = [
-                    entry
-                    for entry in pipeline.all_inputs()
-                    if isinstance(self.catalog.get(entry), ArtifactDataset)
+                    entry for entry in pipeline.all_inputs() if isinstance(self.catalog.get(entry), ArtifactDataset)
                 ]
                 raise RecauseError(
                     f"--load-versions names '{name}', which this run does not read. {suggest(name, stored)}"
@@ -63,16 +59,13 @@ class Preflight:
             raise RecauseError(f"{missing[0]} is not stored yet. Run first: {self._command(missing)}")
         for name, version in pinned.items():
             if version not in versions[name]:
-                raise RecauseError(
-                    f"{name} has no version {version}. The latest are {', '.join(versions[name][:3])}."
-                )
+                raise RecauseError(f"{name} has no version {version}. The latest are {', '.join(versions[name][:3])}.")
         wanted = Lineage.merged(stored[name].lineage(version) for name, version in pinned.items())
 
         chosen = {}
         for name, entry in stored.items():
             options = (
-                (version, entry.lineage(version))
-                for version in ([pinned[name]] if name in pinned else versions[name])
+                (version, entry.lineage(version)) for version in ([pinned[name]] if name in pinned else versions[name])
             )
             agreeing = next((option for option in options if not option[1].conflict(wanted)), None)
             if agreeing is None:
@@ -105,16 +98,9 @@ def require_same_parameters(given: Mapping[str, Any], parameters: Mapping[str, A
     """A value in --params must not be silently overruled by the one that a stored input was made with."""
     now, then = dict(flatten(parameters)), dict(flatten(stored.parameters))
     for key, _ in flatten(given):
-        if key in then and then[key] != now[key]:
+        used = any(f"{key}.".startswith(f"{group}.") for group in stored.parameters)
+        if used and key in now and then.get(key, "the default") != now[key]:
             raise RecauseError(
-                f"--params sets {key}={now[key]}, but the stored inputs were made with {then[key]}. "
+                f"--params sets {key}={now[key]}, but the stored inputs were made with {then.get(key, 'the default')}. "
                 "Add the earlier pipelines to this run."
             )
-
-
-def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in values.items():
-        if isinstance(value, Mapping):
-            yield from flatten(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value

@@ -1,6 +1,7 @@
 """A progress bar for each pipeline."""
 
 from collections import Counter
+from collections.abc import Mapping
 from time import perf_counter
 from typing import Self
 
@@ -9,16 +10,14 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 
-def _group(node: Node) -> str:
-    return node.namespace.partition(".")[0] if node.namespace else "report"
-
-
 class RunProgress:
     """Without a terminal there are no bars, only a line as each pipeline ends."""
 
-    def __init__(self, pipeline: Pipeline, order: list[str], console: Console) -> None:
+    def __init__(self, pipeline: Pipeline, registered: Mapping[str, Pipeline], console: Console) -> None:
         self._console = console
-        self._left = Counter(_group(node) for node in pipeline.nodes)
+        order = [name for name in registered if name != "__default__"]
+        self._groups = {node.name: name for name in order for node in registered[name].nodes}
+        self._left = Counter(self._groups.get(node.name, "report") for node in pipeline.nodes)
         self._seconds = dict.fromkeys(self._left, 0.0)
         columns = (
             TextColumn("{task.description}"),
@@ -26,9 +25,7 @@ class RunProgress:
             MofNCompleteColumn(),
             TextColumn("{task.fields[note]}"),
         )
-        self._bars = Progress(
-            *columns, console=console, disable=not console.is_terminal, refresh_per_second=4
-        )
+        self._bars = Progress(*columns, console=console, disable=not console.is_terminal, refresh_per_second=4)
         self._tasks = {
             group: self._bars.add_task(group, total=self._left[group], note="")
             for group in [*order, "report"]
@@ -44,10 +41,10 @@ class RunProgress:
 
     def node_started(self, node: Node) -> None:
         self._started = perf_counter()
-        self._bars.update(self._tasks[_group(node)], note=node.name.partition(".")[2])
+        self._bars.update(self._tasks[self._groups.get(node.name, "report")], note=node.name.partition(".")[2])
 
     def node_finished(self, node: Node) -> None:
-        group = _group(node)
+        group = self._groups.get(node.name, "report")
         self._left[group] -= 1
         self._seconds[group] += perf_counter() - self._started
         self._bars.update(self._tasks[group], advance=1, note=f"{self._seconds[group]:.1f} s")

@@ -8,8 +8,8 @@ import pandas as pd
 from recause.data.columns import USER
 from recause.evaluation.crossfit import CrossFit, UserMetrics
 from recause.planning.planner import Planner
+from recause.planning.play import Played
 from recause.planning.recovery import FitCheck
-from recause.planning.results import MODES, Played
 from recause.planning.user_model import UserModel
 
 
@@ -25,22 +25,15 @@ def record_of(artifact: object) -> Record:
     match artifact:
         case CrossFit(choices=choices):
             tables = {"settings_by_fold": choices.describe(), "trials": choices.trials}
-            return Record(
-                choices.settings[choices.usual], {"seconds": artifact.seconds}, artifact.curve, tables
-            )
+            return Record(choices.settings[choices.usual], curve=artifact.curve, tables=tables)
         case UserMetrics():
-            means = artifact.table.drop(columns=USER).groupby("protocol").mean().stack()
+            means = artifact.table.drop(columns=["seed", USER]).groupby("protocol").mean().stack()
             return Record(metrics={f"{protocol}/{name}": value for (protocol, name), value in means.items()})
         case UserModel() | Planner():
             return Record(curve=artifact.curve)
         case FitCheck():
             return Record(metrics={f"final/{name}": value for name, value in artifact.measures.items()})
         case Played():
-            return Record(
-                metrics={
-                    f"{artifact.protocol}/{mode}/{name}": value
-                    for mode in MODES
-                    for name, value in artifact.metrics(mode).items()
-                }
-            )
+            means = artifact.means().stack()
+            return Record(metrics={f"{artifact.protocol}/{mode}/{name}": own for (mode, name), own in means.items()})
     return Record()

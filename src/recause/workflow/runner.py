@@ -38,6 +38,9 @@ class TrackedRunner(SequentialRunner):
         super().__init__()
         self._request = request
 
+    def __str__(self) -> str:
+        return f"tracked {SequentialRunner()}"  # kedro-viz records a run's status only if it finds that text
+
     def _run(
         self,
         pipeline: Pipeline,
@@ -56,13 +59,11 @@ class TrackedRunner(SequentialRunner):
         if not pipeline.nodes:
             raise RecauseError("There is nothing to run with these parameters.")
         stored = preflight.pin_inputs(pipeline, request.load_versions)
-        require_same_parameters(
-            request.given_parameters, parameters, Lineage.merged(own for _, own in stored.values())
-        )
+        require_same_parameters(request.given_parameters, parameters, Lineage.merged(own for _, own in stored.values()))
         report = report_on(pipeline, parameters["dataset"], notices)
         pipeline = Pipeline([pipeline, report])
 
-        with RunProgress(pipeline, list(preflight.pipelines), console) as progress:
+        with RunProgress(pipeline, preflight.pipelines, console) as progress:
             tracker = Tracker(request.workspace, request.name, parameters, request.tags, pipeline)
             hooks = NodeHooks(preflight, stored, tracker, progress)
             hook_manager.register(hooks)

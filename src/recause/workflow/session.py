@@ -30,15 +30,14 @@ class Session(KedroSession):
                 load_versions=options.get("load_versions") or {},
                 tags=self._tags(),
             )
-            return super().run(**options | {"runner": TrackedRunner(request)})
+            options["runner"] = TrackedRunner(request)
+            return super().run(**options)
 
     def _check(self, options: dict[str, Any]) -> None:
         if type(options.get("runner") or SequentialRunner()) is not SequentialRunner:
             raise RecauseError("recause runs its nodes in order, and takes no --runner.")
         if options.get("only_missing_outputs"):
-            raise RecauseError(
-                "--only-missing-outputs would reuse stale results. Choose --pipelines instead."
-            )
+            raise RecauseError("--only-missing-outputs would reuse stale results. Choose --pipelines instead.")
         self._get_config_loader()  # the pipelines are built from its parameters
         for name in self._requested(options):
             if name not in pipelines:

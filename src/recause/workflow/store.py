@@ -17,9 +17,7 @@ FOLDER = "data/mlflow"
 
 
 def tracking_uri(workspace: Path) -> str:
-    return (
-        os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{(workspace / FOLDER / 'mlflow.db').as_posix()}"
-    )
+    return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{(workspace / FOLDER / 'mlflow.db').as_posix()}"
 
 
 def is_server(uri: str) -> bool:
@@ -57,14 +55,16 @@ def experiment_id(client: "MlflowClient", workspace: Path, dataset: str) -> str:
     with _lock(workspace):
         if experiment := client.get_experiment_by_name(name):
             if experiment.lifecycle_stage != "active":
-                raise RecauseError(
-                    f"The MLflow experiment {name} was deleted. Restore it, or run `mlflow gc`."
-                )
+                raise RecauseError(f"The MLflow experiment {name} was deleted. Restore it, or run `mlflow gc`.")
             return str(experiment.experiment_id)
-        artifacts = (
-            None if is_server(tracking_uri(workspace)) else (workspace / FOLDER / "artifacts").as_uri()
-        )
-        # The tag opens the UI on its view of training runs.
-        return client.create_experiment(
-            name, artifacts, {"mlflow.experimentKind": "custom_model_development"}
-        )
+        artifacts = None if is_server(tracking_uri(workspace)) else (workspace / FOLDER / "artifacts").as_uri()
+
+        return client.create_experiment(name, artifacts, {"mlflow.experimentKind": "custom_model_development"})
+
+
+def latest_runs_page(client: "MlflowClient") -> str:
+    """The UI's address for the experiment that ran last. Its front page is about tracing, not training."""
+    experiments = [experiment.experiment_id for experiment in client.search_experiments()]
+    runs = client.search_runs(experiments, max_results=1)
+    page = f"/{runs[0].info.experiment_id}/runs" if runs else ""
+    return f"#/experiments{page}?workflowType=machine_learning"

@@ -5,15 +5,15 @@ import re
 import time
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from kedro.pipeline import Node, Pipeline
-from mlflow.entities import Metric, Param, RunTag
+from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag
 
 from recause.reports.figures.curves import curve_figure
-from recause.workflow.preflight import flatten
+from recause.workflow.lineage import Lineage, flatten
 from recause.workflow.records import Record, record_of
 from recause.workflow.store import experiment_id, open_store
 
@@ -23,6 +23,23 @@ Child = tuple[str, int]  # model and seed
 def child_of(entry: str) -> Child | None:
     found = re.fullmatch(r"[^.]+\.([^.]+)\.seed_(\d+)\.\w+", entry)
     return (found[1], int(found[2])) if found else None
+
+
+@dataclass(frozen=True)
+class Finished:
+    """A node whose outputs are all saved. `versions` has each of its stored inputs and outputs."""
+
+    inputs: Mapping[str, Any]
+    outputs: Mapping[str, Any]
+    parameters: Mapping[str, Any]
+    versions: Mapping[str, str]
+    lineage: Lineage
+
+
+@dataclass
+class _OpenRun:
+    id: str
+    end: int  # its start plus the time in its own nodes, which take turns with those of other runs
 
 
 class Tracker:
@@ -38,80 +55,86 @@ class Tracker:
         self._dataset, self._tags = parameters["dataset"], dict(tags)
         self._experiment = experiment_id(self._client, workspace, self._dataset)
         self._nodes_left = Counter(child_of(node.outputs[0]) for node in pipeline.nodes)
-        self._open: dict[Child, str] = {}
+        self._open: dict[Child, _OpenRun] = {}
         self._current: Child | None = None
-        self._versions: dict[str, dict[str, str]] = {"read": {}, "written": {}}
-        self.parent = self._create(name, {})
-        self._log(self.parent, Record(dict(parameters)), {})
+        self._read: dict[str, str] = {}
+        self._written: dict[str, str] = {}
+        self._parent = self._create(name, {}, parameters)
 
     def node_started(self, node: Node) -> None:
         self._current = child = child_of(node.outputs[0])
         if child and child not in self._open:
-            model, seed = child
-            self._open[child] = self._create(f"{model} seed {seed}", {"mlflow.parentRunId": self.parent})
-            self._log(self._open[child], Record({"dataset": self._dataset, "model": model, "seed": seed}), {})
+            labels = {"dataset": self._dataset, "model": child[0], "seed": child[1]}
+            run = self._create(f"{child[0]} seed {child[1]}", {"mlflow.parentRunId": self._parent}, labels)
+            self._open[child] = _OpenRun(run, _now())
+        self._node_start = _now()
 
-    def node_saved(
-        self,
-        inputs: Mapping[str, Any],
-        outputs: Mapping[str, Any],
-        parameters: Mapping[str, Any],
-        versions: Mapping[str, str],
-    ) -> None:
-        """`versions` has each of the node's stored inputs and outputs."""
-        read = {name: versions[name] for name in inputs if name in versions}
-        self._versions["read"] |= {
-            name: v for name, v in read.items() if name not in self._versions["written"]
-        }
-        self._versions["written"] |= {name: versions[name] for name in outputs}
-        child, self._current = self._current, None
-        if child is None:
-            return
-        run = self._open[child]
-        tags = {f"read.{name}": version for name, version in read.items()}
-        tags |= {f"written.{name}": versions[name] for name in outputs}
-        # A run that only scores a stored fit still shows that fit's settings.
-        settings = dict(parameters)
-        for name, artifact in inputs.items():
-            if child_of(name) == child:
-                settings |= record_of(artifact).parameters
-        for artifact in outputs.values():
-            record = record_of(artifact)
-            self._log(run, replace(record, parameters=settings | record.parameters), tags)
-        self._nodes_left[child] -= 1
-        if not self._nodes_left[child]:
-            self._client.set_terminated(self._open.pop(child))
+    def node_finished(self, node: Finished) -> None:
+        read = {name: node.versions[name] for name in node.inputs if name in node.versions}
+        written = {name: node.versions[name] for name in node.outputs}
+        self._read |= {name: version for name, version in read.items() if name not in self._written}
+        self._written |= written
+        if child := self._current:
+            run = self._open[child]
+            run.end += _now() - self._node_start
+            tags = {f"read.{name}": own for name, own in read.items()}
+            tags |= {f"written.{name}": own for name, own in written.items()}
+            self._log_outputs(run.id, child, node, tags)
+            self._nodes_left[child] -= 1
+            if not self._nodes_left[child]:
+                self._log_dataset(run.id, node.lineage)
+                self._client.set_terminated(run.id, end_time=self._open.pop(child).end)
+        self._current = None
 
     def attach(self, path: Path) -> None:
-        self._client.log_artifact(self.parent, str(path))
+        self._client.log_artifact(self._parent, str(path))
 
     def close(self, status: str, reason: str = "") -> None:
         """The child at fault shares the parent's status. Other unfinished children are KILLED."""
         for child, run in self._open.items():
-            self._client.set_terminated(run, status if child == self._current else "KILLED")
-        self._client.log_text(self.parent, json.dumps(self._versions, indent=1), "catalog_versions.json")
+            self._client.set_terminated(run.id, status if child == self._current else "KILLED")
         if reason:
-            self._client.set_tag(self.parent, "mlflow.note.content", reason[:4000])
-        self._client.set_terminated(self.parent, status)
+            self._client.set_tag(self._parent, "mlflow.note.content", reason[:4000])
+        self._client.set_terminated(self._parent, status)
+        versions = json.dumps({"read": self._read, "written": self._written}, indent=1)
+        self._client.log_text(self._parent, versions, "catalog_versions.json")
 
-    def _create(self, name: str, tags: Mapping[str, str]) -> str:
-        return str(
-            self._client.create_run(self._experiment, tags=self._tags | dict(tags), run_name=name).info.run_id
-        )
+    def _create(self, name: str, tags: Mapping[str, str], parameters: Mapping[str, Any]) -> str:
+        run: str = self._client.create_run(self._experiment, tags={**self._tags, **tags}, run_name=name).info.run_id
+        self._log(run, Record(dict(parameters)), {})
+        return run
+
+    def _log_outputs(self, run: str, child: Child, node: Finished, tags: Mapping[str, str]) -> None:
+        settings = dict(node.parameters)
+        for name, artifact in node.inputs.items():
+            if child_of(name) == child:  # a run that only scores a stored fit still shows its settings
+                settings |= record_of(artifact).parameters
+        for artifact in node.outputs.values():
+            record = record_of(artifact)
+            self._log(run, replace(record, parameters=settings | record.parameters), tags)
+
+    def _log_dataset(self, run: str, lineage: Lineage) -> None:
+        log = f"{self._dataset}.log"
+        dataset = Dataset(self._dataset, lineage.fingerprints[log], "code", json.dumps({"tags": {"entry": log}}))
+        self._client.log_inputs(run, [DatasetInput(dataset)])
 
     def _log(self, run: str, record: Record, tags: Mapping[str, str]) -> None:
-        now = int(1000 * time.time())
+        now = _now()
         metrics = [Metric(name, float(value), now, 0) for name, value in record.metrics.items()]
         if record.curve is not None:
             points = record.curve.set_index(record.curve.columns[0]).stack().dropna()
-            metrics += [
-                Metric(f"training/{name}", value, now, int(step)) for (step, name), value in points.items()
-            ]
+            metrics += [Metric(f"training/{name}", own, now, int(step)) for (step, name), own in points.items()]
             if len(record.curve) > 1:
-                self._client.log_figure(
-                    run, curve_figure(record.curve), "learning_curves.png", save_kwargs={"dpi": 80}
-                )
+                figure = curve_figure(record.curve)
+                self._client.log_figure(run, figure, "learning_curves.png", save_kwargs={"dpi": 80})
         for name, table in record.tables.items():
             self._client.log_text(run, table.to_csv(index=False), f"{name}.csv")
-        parameters = [Param(key, str(value)) for key, value in flatten(record.parameters)]
+        parameters = [
+            Param(key, ", ".join(map(str, value)) if isinstance(value, list) else str(value))
+            for key, value in flatten(record.parameters)
+        ]
         self._client.log_batch(run, metrics, parameters, [RunTag(*tag) for tag in tags.items()])
+
+
+def _now() -> int:
+    return int(1000 * time.time())

@@ -28,9 +28,7 @@ class SourceFiles:
         if not matches:
             raise RecauseError(f"The source {self.path} has no file named {name}.")
         if len(matches) > 1:
-            raise RecauseError(
-                f"The source {self.path} has several files named {name}: {', '.join(matches)}."
-            )
+            raise RecauseError(f"The source {self.path} has several files named {name}: {', '.join(matches)}.")
         try:
             content = self._content(matches[0])
         except (OSError, EOFError, zipfile.BadZipFile, tarfile.TarError, zlib.error) as error:
@@ -55,9 +53,7 @@ class SourceFiles:
             with tarfile.open(self.path) as tarred:
                 return [member.name for member in tarred if member.isfile()]
         except (EOFError, zipfile.BadZipFile, tarfile.TarError, zlib.error) as error:
-            raise RecauseError(
-                f"The source {self.path} is not a folder or a whole zip or tar archive."
-            ) from error
+            raise RecauseError(f"The source {self.path} is not a folder or a whole zip or tar archive.") from error
 
     def _content(self, member: str) -> bytes:
         if self.path.is_dir():

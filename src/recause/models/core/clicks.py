@@ -74,6 +74,4 @@ class Clicks:
 
 
 def _weighted_sums(rows: Tensor, starts: Tensor, weights: Tensor, table: Tensor) -> Tensor:
-    return embedding_bag(
-        rows, table, starts, mode="sum", per_sample_weights=weights, include_last_offset=True
-    )
+    return embedding_bag(rows, table, starts, mode="sum", per_sample_weights=weights, include_last_offset=True)

@@ -21,6 +21,7 @@ from recause.models.core.sums import Gradient, correct_clicks, exact_sum, moment
 
 Summation = Literal["moments", "exact", "auto"]
 _AUTO_EXACT_PAIRS = 2_000_000
+_SLOWING_EPOCHS = 20  # past this the steps shrink, or full-batch Adam starts to oscillate
 
 
 class FactorConfig(Config):
@@ -111,14 +112,10 @@ def preference_head(
     smoothed = clicks.per_item + 1
     rate = smoothed / (smoothed + rule.item_weight * (clicks.n_users - clicks.per_item))
     l2 = config.regularization * noise_level(clicks, rule)
-    return Head.of(
-        users, items, torch.logit(rate / exposure, eps=0.05), None, l2, config.bias_regularization * l2
-    )
+    return Head.of(users, items, torch.logit(rate / exposure, eps=0.05), None, l2, config.bias_regularization * l2)
 
 
-def gradients(
-    heads: list[Head], rule: Rule, clicks: Clicks, summation: Summation
-) -> tuple[list[Gradient], Tensor]:
+def gradients(heads: list[Head], rule: Rule, clicks: Clicks, summation: Summation) -> tuple[list[Gradient], Tensor]:
     """The gradient of the whole objective for each head, and the clicks' preference logits."""
     factors = [head.factors for head in heads]
     small = clicks.n_users * clicks.n_items <= _AUTO_EXACT_PAIRS
@@ -133,7 +130,8 @@ def gradients(
 def descend(heads: list[Head], rule: Rule, clicks: Clicks, config: FactorConfig) -> Iterator[Epoch]:
     """One Adam step per epoch, on preference and, if a second head is given, on exposure."""
     tables = [table for head in heads for table in (head.factors.users, head.factors.items)]
-    optimizer = Adam(tables, config.learning_rate / math.sqrt(config.dimension), betas=(0.6, 0.95))
+    first_step = config.learning_rate / math.sqrt(config.dimension)
+    optimizer = Adam(tables, first_step, betas=(0.6, 0.95))
 
     def scorer() -> Scorer:
         preference, *exposure = (head.factors.clone() for head in heads)
@@ -141,6 +139,7 @@ def descend(heads: list[Head], rule: Rule, clicks: Clicks, config: FactorConfig)
 
     for number in range(1, config.epochs + 1):
         total, click_logits = gradients(heads, rule, clicks, config.summation)
+        optimizer.learning_rate = first_step / (1 + (number / _SLOWING_EPOCHS) ** 2) ** 0.5
         optimizer.step([part for gradient in total for part in gradient])
         click_loss = softplus(-click_logits[:: 1 + len(clicks) // 10_000]).mean().item()
         if not math.isfinite(click_loss + sum(table.sum().item() for table in tables)):

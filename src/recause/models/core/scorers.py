@@ -17,9 +17,7 @@ class Factors(Stored):
     def at(self, user: Tensor, item: Tensor) -> Tensor:
         """user, item [pairs] -> [pairs]."""
         blocks = zip(user.split(_PAIRS_PER_BLOCK), item.split(_PAIRS_PER_BLOCK), strict=True)
-        return torch.cat(
-            [(self.users.index_select(0, u) * self.items.index_select(0, i)).sum(1) for u, i in blocks]
-        )
+        return torch.cat([(self.users.index_select(0, u) * self.items.index_select(0, i)).sum(1) for u, i in blocks])
 
     def rows(self, user: Tensor, item: Tensor | slice = slice(None)) -> Tensor:
         """user [n] -> [n, items], or the columns in `item`."""

@@ -15,9 +15,7 @@ def spectral_start(clicks: Clicks, dimension: int, generator: torch.Generator) -
 
     Its top singular vector is popularity, which the item bias holds, so that one is projected out.
     """
-    values = (
-        clicks.per_user.index_select(0, clicks.user) * clicks.per_item.index_select(0, clicks.item)
-    ).rsqrt()
+    values = (clicks.per_user.index_select(0, clicks.user) * clicks.per_item.index_select(0, clicks.item)).rsqrt()
     popularity = clicks.per_item.sqrt()[:, None]
     rank = min(dimension, clicks.n_items - 1)
     random = torch.randn(clicks.n_items, dimension, generator=generator)

@@ -96,9 +96,7 @@ def moment_sum(heads: Sequence[Factors], rule: Rule) -> list[Gradient]:
         on_items = torch.outer(level, mean[own])
         for tilt, moved in zip(tilts, spread, strict=True):
             on_items.addcmul_(tilt[:, None], moved[:, own])
-        tilted = torch.cat(
-            [t[:, None] * other.items for t, other in zip(tilts, personal, strict=True)], dim=1
-        )
+        tilted = torch.cat([t[:, None] * other.items for t, other in zip(tilts, personal, strict=True)], dim=1)
         on_users = torch.addmm(level @ head.items, centred, tilted.T @ head.items)
         total.append(Gradient(on_users if weight is None else on_users * weight[:, None], mass * on_items))
     return total
@@ -119,9 +117,7 @@ def _quadrature(axes: int) -> tuple[Tensor, Tensor]:
 def correct_clicks(total: Sequence[Gradient], heads: Sequence[Factors], rule: Rule, clicks: Clicks) -> Tensor:
     """Swap each click's non-click gradient for its own, in place. Returns the clicks' preference logits."""
     logits = tuple(
-        head.items[:, 0].index_select(0, clicks.item)
-        if is_per_item(head)
-        else clicks.dots(head.users, head.items)
+        head.items[:, 0].index_select(0, clicks.item) if is_per_item(head) else clicks.dots(head.users, head.items)
         for head in heads
     )
     weight = rule.item_weight.index_select(0, clicks.item)

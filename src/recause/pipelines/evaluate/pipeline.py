@@ -3,28 +3,19 @@
 from kedro.pipeline import Pipeline
 
 from recause.evaluation.crossfit import score_users
-from recause.pipelines.evaluate.nodes import rank_models
+from recause.pipelines.evaluate.nodes import gather_seeds, rank_models
 from recause.pipelines.parameters import Parameters
 from recause.pipelines.wiring import step
 
 
 def create_pipeline(parameters: Parameters) -> Pipeline:
-    entry = parameters.entry
-    scoring = [
-        step(
-            f"evaluate.{name}.score_seed_{seed}",
-            score_users,
-            [entry(name, seed, "fit"), entry("held_out"), "params:cutoffs"],
-            entry(name, seed, "metrics"),
-        )
-        for name in parameters.models
-        for seed in range(parameters.seeds)
-    ]
-    ranking = step(
-        "evaluate.rank_models",
-        rank_models,
-        ["params:search", *(node.outputs[0] for node in scoring)],
-        [entry("leaderboard"), entry("comparisons"), entry("leaderboard_plot")],
-        dataset=parameters.dataset,
-    )
-    return Pipeline([*scoring, ranking])
+    entry, nodes = parameters.entry, []
+    for name in parameters.models:
+        scored = [entry(name, seed, "metrics") for seed in range(parameters.seeds)]
+        for seed, output in enumerate(scored):
+            inputs = [entry(name, seed, "fit"), entry("held_out"), "params:cutoffs"]
+            nodes.append(step(f"preference.{name}.score_seed_{seed}", score_users, inputs, output))
+        nodes.append(step(f"preference.{name}.gather_seeds", gather_seeds, scored, entry(name, "metrics")))
+    inputs = ["params:search", *(entry(name, "metrics") for name in parameters.models)]
+    tables = [entry("leaderboard"), entry("comparisons"), entry("leaderboard_plot")]
+    return Pipeline([*nodes, step("preference.rank_models", rank_models, inputs, tables, dataset=parameters.dataset)])

@@ -18,9 +18,7 @@ def create_pipeline(parameters: Parameters) -> Pipeline:
         step("ingest.count_rows", count_rows, [log, held_out], entry("counts")),
     ]
     if parameters.dataset == DEMO:
-        nodes.append(
-            step("ingest.generate_world", generate_world, ["params:world"], [log, random_rows, truth])
-        )
+        nodes.append(step("ingest.generate_world", generate_world, ["params:world"], [log, random_rows, truth]))
     else:
         source = sources[parameters.dataset]
         nodes.append(step("ingest.read_logs", source.read_logs, [entry("source")], [log, random_rows]))

@@ -9,9 +9,7 @@ from recause.models import models
 from recause.models.core.clicks import Clicks
 
 
-def search(
-    log: Log, held_out: HeldOut, given: dict[str, Any], config: SearchConfig, *, model: str
-) -> Choices:
+def search(log: Log, held_out: HeldOut, given: dict[str, Any], config: SearchConfig, *, model: str) -> Choices:
     return choose_settings(models[model], Clicks.from_log(log), held_out, given, config)
 
 

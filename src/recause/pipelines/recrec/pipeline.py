@@ -21,10 +21,10 @@ def fit_models(group: str, names: list[str], parameters: Parameters) -> Pipeline
     nodes = []
     for name in names:
         choices, settings = entry(name, "choices"), [f"params:settings.{name}", "params:search"]
-        nodes.append(step(f"{group}.{name}.search", search, [*data, *settings], choices, model=name))
+        nodes.append(step(f"preference.{name}.search", search, [*data, *settings], choices, model=name))
         nodes += [
             step(
-                f"{group}.{name}.train_seed_{seed}",
+                f"preference.{name}.train_seed_{seed}",
                 train,
                 [*data, choices],
                 entry(name, seed, "fit"),
@@ -34,5 +34,5 @@ def fit_models(group: str, names: list[str], parameters: Parameters) -> Pipeline
         ]
     if names:
         searches = [entry(name, "choices") for name in names]
-        nodes.append(step(f"{group}.list_settings", list_settings, searches, entry(f"{group}_settings")))
+        nodes.append(step(f"preference.list_{group}_settings", list_settings, searches, entry(f"{group}_settings")))
     return Pipeline(nodes)

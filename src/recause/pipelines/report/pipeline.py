@@ -14,6 +14,4 @@ REPORT_NODE = "write_report"
 def report_on(pipeline: Pipeline, dataset: str, notices: Sequence[str] = ()) -> Node:
     parts = [part for part in PARTS if f"{dataset}.{part}" in pipeline.all_outputs()]
     inputs = [f"{dataset}.{part}" for part in parts]
-    return step(
-        REPORT_NODE, write_report, inputs, f"{dataset}.report", dataset=dataset, parts=parts, notices=notices
-    )
+    return step(REPORT_NODE, write_report, inputs, f"{dataset}.report", dataset=dataset, parts=parts, notices=notices)

@@ -20,10 +20,8 @@ def create_pipeline(parameters: Parameters) -> Pipeline:
     nodes, checks = [], []
     for kind in ("causal", "plain"):
         for seed in range(parameters.seeds):
-            model, check = (
-                user_model_entry(parameters, kind, seed, part) for part in ("user_model", "check")
-            )
-            inputs, group = [entry("log"), "params:user_model"], f"user_model.{kind}"
+            model, check = (user_model_entry(parameters, kind, seed, part) for part in ("user_model", "check"))
+            inputs, group = [entry("log"), "params:user_model"], f"sessions.user_model.{kind}"
             nodes += [
                 step(
                     f"{group}.train_seed_{seed}",
@@ -43,8 +41,8 @@ def create_pipeline(parameters: Parameters) -> Pipeline:
                 ),
             ]
             checks.append(check)
-    nodes.append(step("user_model.list_checks", list_checks, checks, entry("user_models")))
+    nodes.append(step("sessions.user_model.list_checks", list_checks, checks, entry("user_models")))
     if planted:
         inputs = [user_model_entry(parameters, "causal", 0), *planted]
-        nodes.append(step("user_model.plot_recovery", recovery_figure, inputs, entry("recovery_plot")))
+        nodes.append(step("sessions.user_model.plot_recovery", recovery_figure, inputs, entry("recovery_plot")))
     return Pipeline(nodes)

@@ -11,9 +11,7 @@ from recause.reports.figures.style import ACCENT, MUTED, panels, plot_intervals,
 def recovery_figure(model: UserModel, truth: Truth) -> bytes:
     figure, axes = panels(2)
     for own, name, whose in zip(axes, ("sensitivity", "unendurableness"), ("user", "item"), strict=True):
-        own.set(
-            title=f"Each {whose}'s {name}", xlabel="Planted", ylabel="Learned", xscale="log", yscale="log"
-        )
+        own.set(title=f"Each {whose}'s {name}", xlabel="Planted", ylabel="Learned", xscale="log", yscale="log")
         if model.fatigue and truth.boredom:
             own.scatter(getattr(truth.boredom, name), getattr(model.fatigue, name), s=6, c=ACCENT, alpha=0.4)
         own.axline((1, 1), (2, 2), color=MUTED, linewidth=1)

@@ -30,6 +30,7 @@ def plot_intervals(axes: Axes, rows: pd.DataFrame, names: str) -> None:
     axes.hlines(places, rows["ci_low"], rows["ci_high"], colors=colours, linewidth=2)
     axes.scatter(rows["mean"], places, c=colours, zorder=3, s=28)
     axes.set_yticks(places, rows[names])
+    axes.locator_params(axis="x", nbins=6)
     axes.set_ylim(len(rows) - 0.5, -0.5)
 
 

@@ -1,0 +1,114 @@
+"""The closed-form gradients, against autograd on each loss written out over the whole table."""
+
+import numpy as np
+import pytest
+import torch
+from torch.nn.functional import binary_cross_entropy
+
+from recause.models.core.clicks import Clicks
+from recause.models.core.loop import Head, gradients
+from recause.models.core.sums import exact_sum, moment_sum
+from recause.models.mf import WMFConfig, weighted_rule
+from recause.models.recrec import NoReasoning, Reasoning, ReCRecConfig
+from recause.models.rel_mf import InversePropensity, RelMFConfig
+
+USERS, ITEMS = 40, 25
+Y = torch.rand(USERS, ITEMS, generator=torch.Generator().manual_seed(0)) < torch.linspace(0.02, 0.4, ITEMS)
+CLICKS = Clicks(*np.nonzero(Y.numpy()), Y.shape)
+POPULARITY = Y.sum(0).float()
+
+
+def make_heads(exposure, users=USERS, l2=0.0):
+    generator = torch.Generator().manual_seed(1)
+
+    def normal(*shape):
+        return 0.5 * torch.randn(*shape, generator=generator)
+
+    taste = normal(users, 4) + 0.2
+    heads = [Head.of(taste, normal(ITEMS, 4), normal(ITEMS), None, l2, 3 * l2)]
+    if exposure == "item":
+        heads.append(Head.of(normal(users, 0), normal(ITEMS, 0), normal(ITEMS), None, 0))
+    if exposure == "personal":
+        heads.append(Head.of(normal(users, 2) + taste[:, :2], normal(ITEMS, 2), normal(ITEMS), normal(users), l2))
+    return heads
+
+
+def check(heads, rule, loss):
+    tables = [table.clone().requires_grad_() for head in heads for table in (head.factors.users, head.factors.items)]
+    probabilities, penalty = [], 0
+    for head, users, items in zip(heads, tables[::2], tables[1::2], strict=True):
+        d = head.dimension
+        user_bias = users[:, d + 1 :].sum(1, keepdim=True)
+        probabilities.append((users[:, :d] @ items[:, :d].T + items[:, d] + user_bias).sigmoid())
+        squares = users[:, :d].square().sum() + items[:, :d].square().sum() + user_bias.square().sum()
+        penalty += head.l2 * squares / 2 + head.bias_l2 * items[:, d].var(correction=0) * ITEMS / 2
+    expected = torch.autograd.grad(loss(*probabilities).sum() + penalty, tables)
+    actual = [part for gradient in gradients(heads, rule, CLICKS, "exact")[0] for part in gradient]
+    torch.testing.assert_close(actual, list(expected), atol=1e-4, rtol=1e-4)
+
+
+def weights(ratio):
+    return torch.where(Y, 1, ratio * Y.sum() / (~Y).sum())
+
+
+@pytest.mark.parametrize("exposure", ["item", "personal"])
+def test_without_alpha_em_climbs_the_likelihood_of_clicks(exposure):
+    rule = Reasoning(CLICKS, ReCRecConfig(alpha=0, popularity_weight=0, nonclick_ratio=None))
+    check(make_heads(exposure, l2=0.7), rule, lambda p, q: binary_cross_entropy(p * q, Y.float(), reduction="none"))
+
+
+@pytest.mark.parametrize("exposure", ["item", "personal"])
+def test_the_papers_losses_with_the_posterior_held_fixed(exposure):
+    alpha, pull = 0.05, 2.0
+
+    def loss(p, q):
+        with torch.no_grad():  # eq. 8
+            both = Y.float()
+            only_liked, only_shown, neither = (
+                (case + alpha) / (1 - p * q + 3 * alpha) * ~Y for case in (p * (1 - q), (1 - p) * q, (1 - p) * (1 - q))
+            )
+        on_preference = -(both + only_liked) * p.log() - (neither + only_shown) * (1 - p).log()  # eq. 10
+        on_exposure = -(both + only_shown) * q.log() - (neither + only_liked) * (1 - q).log()  # eq. 11
+        prior = (POPULARITY / POPULARITY.max()).sqrt()
+        return weights(2) * (on_preference + on_exposure) + weights(2).min() * pull * (q - prior) ** 2
+
+    config = ReCRecConfig(alpha=alpha, popularity_weight=pull, popularity_smoothing=0, nonclick_ratio=2)
+    check(make_heads(exposure), Reasoning(CLICKS, config), loss)
+
+
+def test_the_control_is_logistic_mf():
+    rule = NoReasoning(ReCRecConfig(nonclick_ratio=2).nonclick_weight(CLICKS))
+    check(make_heads(None), rule, lambda p: weights(2) * binary_cross_entropy(p, Y.float(), reduction="none"))
+
+
+@pytest.mark.parametrize("weighting", ["uniform", "popularity", "activity"])
+def test_wmf(weighting):
+    by_item, by_user = (POPULARITY + 1).sqrt(), Y.sum(1, keepdim=True).float()
+    scale = {"uniform": 1, "popularity": by_item / by_item.mean(), "activity": by_user / by_user.mean()}[weighting]
+    rule = weighted_rule(CLICKS, WMFConfig(weighting=weighting, nonclick_ratio=1))
+    check(make_heads(None), rule, lambda p: 2 * torch.where(Y, (1 - p) ** 2, weights(1) * scale * p**2))
+
+
+def test_rel_mf():
+    target = Y / (POPULARITY / POPULARITY.max()).sqrt().clamp_min(0.3)
+    rule = InversePropensity(CLICKS, RelMFConfig(least_exposure=0.3, nonclick_ratio=None))
+    check(make_heads(None), rule, lambda p: 2 * (target * (1 - p) ** 2 + (1 - target) * p**2))
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("exposure", ["item", "personal"])
+def test_moments_give_the_exact_sum_for_gaussian_users(exposure, weighted):
+    factors = [head.factors for head in make_heads(exposure, users=20_000)]
+    rule = Reasoning(CLICKS, ReCRecConfig(popularity_weight=1, nonclick_ratio=2))
+    if weighted:
+        rule.user_weight = torch.rand(20_000, generator=torch.Generator().manual_seed(2))
+    for head, fast, exact in zip(factors, moment_sum(factors, rule), exact_sum(factors, rule), strict=True):
+        assert (fast.items - exact.items).norm() < 0.01 * exact.items.norm()
+        if head.users.shape[1] > 1:  # a user's gradient is a linear fit, so check what it sums to
+            fitted, true = fast.users.T @ head.users, exact.users.T @ head.users
+            assert (fitted - true).norm() < 0.02 * true.norm()
+
+
+def test_a_repeated_click_counts_once():
+    clicks = Clicks(np.array([1] * 300 + [0]), np.array([2] * 300 + [0]), (2, 3))
+    assert clicks.per_item.tolist() == [1, 0, 1]

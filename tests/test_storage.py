@@ -1,0 +1,45 @@
+import json
+
+import pandas as pd
+import pytest
+import torch
+
+from recause.data.log import Log
+from recause.data.truth import Truth
+from recause.errors import RecauseError
+from recause.storage import Stored
+
+
+class Nest(Stored):
+    weights: dict[str, torch.Tensor]
+    tables: list[pd.DataFrame]
+    truth: Truth
+
+
+def test_nested_values_come_back_whole(world, tmp_path):
+    shared = torch.arange(6.0).view(2, 3)
+    Nest(weights={"a.b": shared, "c": shared.T}, tables=[world.log.rows], truth=world.truth).write(tmp_path / "x")
+    back = Nest.read(tmp_path / "x")
+    assert torch.equal(back.weights["c"], shared.T)
+    assert back.tables[0].equals(world.log.rows)
+    assert (back.truth.boredom.sensitivity == world.truth.boredom.sensitivity).all()
+    assert {path.suffix for path in (tmp_path / "x").iterdir()} == {".json", ".parquet", ".safetensors"}
+
+
+@pytest.mark.parametrize("name", ["contents.json", "tensors.safetensors", "tables.0.parquet"])
+def test_a_cut_file_is_refused(world, tmp_path, name):
+    Nest(weights={}, tables=[world.log.rows], truth=world.truth).write(tmp_path / "x")
+    path = tmp_path / "x" / name
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(RecauseError, match="Cannot open"):
+        Nest.read(tmp_path / "x")
+
+
+def test_another_kind_or_a_later_format_is_refused(world, tmp_path):
+    world.log.write(tmp_path / "x")
+    with pytest.raises(RecauseError, match="holds a Log, not a Truth"):
+        Truth.read(tmp_path / "x")
+    path = tmp_path / "x" / "contents.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 99}))
+    with pytest.raises(RecauseError, match="Upgrade"):
+        Log.read(tmp_path / "x")
