@@ -6,7 +6,8 @@ import torch
 from torch.nn.functional import binary_cross_entropy
 
 from recause.models.core.clicks import Clicks
-from recause.models.core.loop import Head, gradients
+from recause.models.core.heads import Head
+from recause.models.core.loop import loss_gradients
 from recause.models.core.sums import exact_sum, moment_sum
 from recause.models.mf import WMFConfig, weighted_rule
 from recause.models.recrec import NoReasoning, Reasoning, ReCRecConfig
@@ -34,7 +35,7 @@ def make_heads(exposure, users=USERS, l2=0.0):
 
 
 def check(heads, rule, loss):
-    tables = [table.clone().requires_grad_() for head in heads for table in (head.factors.users, head.factors.items)]
+    tables = [table.clone().requires_grad_() for head in heads for table in (head.tables.users, head.tables.items)]
     probabilities, penalty = [], 0
     for head, users, items in zip(heads, tables[::2], tables[1::2], strict=True):
         d = head.dimension
@@ -43,7 +44,10 @@ def check(heads, rule, loss):
         squares = users[:, :d].square().sum() + items[:, :d].square().sum() + user_bias.square().sum()
         penalty += head.l2 * squares / 2 + head.bias_l2 * items[:, d].var(correction=0) * ITEMS / 2
     expected = torch.autograd.grad(loss(*probabilities).sum() + penalty, tables)
-    actual = [part for gradient in gradients(heads, rule, CLICKS, "exact")[0] for part in gradient]
+    total, _ = loss_gradients([head.logits() for head in heads], rule, CLICKS, "exact")
+    for head, gradient in zip(heads, total, strict=True):
+        head.finish(gradient)
+    actual = [part for gradient in total for part in gradient]
     torch.testing.assert_close(actual, list(expected), atol=1e-4, rtol=1e-4)
 
 
@@ -72,7 +76,9 @@ def test_the_papers_losses_with_the_posterior_held_fixed(exposure):
         prior = (POPULARITY / POPULARITY.max()).sqrt()
         return weights(2) * (on_preference + on_exposure) + weights(2).min() * pull * (q - prior) ** 2
 
-    config = ReCRecConfig(alpha=alpha, popularity_weight=pull, popularity_smoothing=0, nonclick_ratio=2)
+    config = ReCRecConfig(
+        alpha=alpha, popularity_weight=pull, popularity_smoothing=0, popularity_power=0.5, nonclick_ratio=2
+    )
     check(make_heads(exposure), Reasoning(CLICKS, config), loss)
 
 
@@ -98,7 +104,7 @@ def test_rel_mf():
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("exposure", ["item", "personal"])
 def test_moments_give_the_exact_sum_for_gaussian_users(exposure, weighted):
-    factors = [head.factors for head in make_heads(exposure, users=20_000)]
+    factors = [head.tables for head in make_heads(exposure, users=20_000)]
     rule = Reasoning(CLICKS, ReCRecConfig(popularity_weight=1, nonclick_ratio=2))
     if weighted:
         rule.user_weight = torch.rand(20_000, generator=torch.Generator().manual_seed(2))

@@ -8,17 +8,11 @@ from pydantic import Field
 from torch import Tensor
 
 from recause.models.core.clicks import Clicks
-from recause.models.core.loop import (
-    FACTOR_SPACE,
-    WEIGHTED_SPACE,
-    FactorConfig,
-    Summation,
-    WeightedConfig,
-    descend,
-    preference_head,
-)
+from recause.models.core.loop import descend
 from recause.models.core.model import Epoch, Model
 from recause.models.core.rule import Logits, Rule
+from recause.models.core.settings import FACTOR_SPACE, WEIGHTED_SPACE, FactorConfig, Summation, WeightedConfig
+from recause.models.core.start import preference_head
 
 
 class MFConfig(FactorConfig):

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import torch
-
 from recause.config import Config
 from recause.models.core.clicks import Clicks
 from recause.models.core.model import Epoch, Model
@@ -15,8 +13,8 @@ class PopularityConfig(Config):
 
 
 def train(clicks: Clicks, config: PopularityConfig, seed: int) -> Iterator[Epoch]:
-    share = Factors(users=torch.ones(clicks.n_users, 1), items=clicks.per_item[:, None] / clicks.n_users)
-    yield Epoch(1, lambda: Scorer(preference=share, logistic=False))
+    share = Factors.per_item(clicks.per_item / clicks.n_users, clicks.n_users)
+    yield Epoch(1, lambda: Scorer(preference=share))
 
 
 MODELS = [Model("popularity", PopularityConfig, train)]

@@ -1,29 +1,37 @@
 """ReCRec (Lin et al. 2024): a click needs both a liking and an exposure, and E-M learns the two apart."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 import torch
 from pydantic import Field
 from torch import Tensor
 
 from recause.models.core.clicks import Clicks
-from recause.models.core.loop import WEIGHTED_SPACE, Head, WeightedConfig, descend, preference_head
-from recause.models.core.model import Epoch, Model, Range
+from recause.models.core.heads import Head
+from recause.models.core.loop import descend
+from recause.models.core.model import Epoch, Model, Range, Space
 from recause.models.core.rule import Logits, Rule
+from recause.models.core.scorers import Factors, Scorer
+from recause.models.core.settings import WEIGHTED_SPACE, WeightedConfig
+from recause.models.core.start import preference_head
+
+Case = Literal["clicked", "liked_unshown", "shown_unliked", "neither"]
 
 
 class ReCRecConfig(WeightedConfig):
     alpha: float = Field(1e-6, ge=0, le=1, description="The prior on each cause of a non-click, in eq. 8")
-    popularity_weight: float = Field(10, ge=0, description="How firmly exposure is held to its prior")
-    popularity_power: float = Field(0.5, ge=0, description="The prior is (clicks / most clicks) ** this")
+    popularity_weight: float = Field(10.0, ge=0, description="How firmly exposure is held to its prior")
+    popularity_power: float = Field(0.35, ge=0, description="The prior is (clicks / most clicks) ** this")
     popularity_smoothing: float = Field(
-        1, ge=0, description="Added to each item's clicks. At 0, an unclicked item counts as never shown"
+        1.0, ge=0, description="Added to each item's clicks. At 0, an unclicked item counts as never shown"
     )
+    without_case: Case | None = Field(None, description="For ablations: leaves a case out of eq. 10")
 
 
 class ReCRecFConfig(ReCRecConfig):
     exposure_dimension: int = Field(8, ge=1, le=1024)
-    exposure_regularization: float = Field(1, ge=0, description="Exposure's L2 weight over preference's")
+    exposure_regularization: float = Field(1.0, ge=0, description="Exposure's L2 weight over preference's")
 
 
 def posterior(preference: Tensor, exposure: Tensor, alpha: float) -> tuple[Tensor, Tensor]:
@@ -47,10 +55,19 @@ class Reasoning(Rule):
     def unclicked(self, logits: Logits) -> Logits:
         preference, exposure = (logit.sigmoid() for logit in logits)
         liked, shown = posterior(preference, exposure, self._config.alpha)
-        return preference - liked, exposure - shown
+        on_preference = preference - liked
+        match self._config.without_case:
+            case "liked_unshown":
+                on_preference -= liked * (preference - 1)
+            case "shown_unliked":
+                on_preference -= shown * preference
+            case "neither":
+                on_preference -= (1 - liked - shown) * preference
+        return on_preference, exposure - shown
 
     def clicked(self, logits: Logits, item: Tensor) -> Logits:
-        return tuple(logit.sigmoid().sub_(1) for logit in logits)
+        on_preference, on_exposure = (logit.sigmoid().sub_(1) for logit in logits)
+        return on_preference.zero_() if self._config.without_case == "clicked" else on_preference, on_exposure
 
     def everywhere(self, logits: Logits) -> Logits:
         """Adds the popularity regulariser of section 3.4, (exposure - prior) ** 2."""
@@ -58,6 +75,9 @@ class Reasoning(Rule):
         exposure = logits[1].sigmoid()
         pull = (exposure - self.prior) * exposure * (1 - exposure)
         return on_preference, on_exposure.add_(pull, alpha=2 * self._config.popularity_weight)
+
+    def scorer(self, preference: Factors, exposure: Factors | None = None) -> Scorer:
+        return Scorer(preference=preference, exposure=exposure, debiasing="posterior")
 
 
 class NoReasoning(Rule):
@@ -73,7 +93,7 @@ class NoReasoning(Rule):
 def train(clicks: Clicks, config: ReCRecConfig, seed: int) -> Iterator[Epoch]:
     generator = torch.Generator().manual_seed(seed)
     rule = Reasoning(clicks, config)
-    start = rule.prior.clamp(0.02, 0.95)
+    start = rule.prior.clamp(0.02, 0.95) if config.start == "spectral" else torch.full_like(rule.prior, 0.5)
     preference = preference_head(clicks, rule, config, generator, start)
     if isinstance(config, ReCRecFConfig):
         dimension, user_bias = config.exposure_dimension, torch.zeros(clicks.n_users)
@@ -90,10 +110,36 @@ def train_without_exposure(clicks: Clicks, config: WeightedConfig, seed: int) ->
     return descend([preference], rule, clicks, config)
 
 
-_SPACE = {**WEIGHTED_SPACE, "popularity_power": Range(low=0.1, high=0.6)}
+_SPACE: Space = {**WEIGHTED_SPACE, "popularity_power": Range(low=0.1, high=0.6)}
+
+# The paper's own models: no item bias, every pair weighted alike, a random start, and only F anchored.
+_PAPER: Space = {
+    "regularization": Range(low=0.1, high=1.2),
+    "dimension": [200],
+    "learning_rate": Range(low=0.2, high=3),
+    "item_bias": [False],
+    "start": ["random"],
+    "nonclick_ratio": [None],
+    "popularity_power": [0.5],
+    "popularity_smoothing": [0.0],
+    "summation": ["auto"],
+}
 
 MODELS = [
     Model("recrec-i", ReCRecConfig, train, _SPACE),
     Model("recrec-f", ReCRecFConfig, train, _SPACE),
     Model("recrec-no-exposure", WeightedConfig, train_without_exposure, WEIGHTED_SPACE),
+    Model(
+        "recrec-lightgcn",
+        ReCRecFConfig,
+        train,
+        {**_SPACE, "regularization": Range(low=0.02, high=0.4), "graph_layers": [1, 2, 3], "learning_rate": [1.0]},
+    ),
+    Model("recrec-i-paper", ReCRecConfig, train, {**_PAPER, "popularity_weight": [0.0]}),
+    Model(
+        "recrec-f-paper",
+        ReCRecFConfig,
+        train,
+        {**_PAPER, "popularity_weight": Range(low=0.5, high=10), "exposure_regularization": Range(low=1, high=50)},
+    ),
 ]

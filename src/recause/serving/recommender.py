@@ -16,7 +16,7 @@ from torch import Tensor
 from recause.data.columns import ID, ITEM, USER
 from recause.data.frames import column
 from recause.errors import RecauseError
-from recause.models.core.scorers import Scorer
+from recause.models.core.scorers import Scorer, positions_of
 from recause.storage import CONTENTS, TENSORS, Stored
 
 _SCORES_PER_BLOCK = 1 << 22
@@ -41,7 +41,7 @@ class Recommender(Stored):
         """The preference for each row of `pairs`, which has the user and item columns of the log."""
         user = self._indices(USER, column(pairs, self.user_column))
         item = self._indices(ITEM, column(pairs, self.item_column))
-        return self.scorer.to_scores(self.scorer.preference.at(user, item)).numpy()
+        return self.scorer.preference.natural(self.scorer.preference.at(user, item)).numpy()
 
     def recommend(
         self, users: Iterable[Hashable] | Hashable | None = None, k: int = 10, *, include_seen: bool = False
@@ -62,7 +62,7 @@ class Recommender(Stored):
                 USER: self._ids[USER].take(user[row].numpy()),
                 ITEM: self._ids[ITEM].take(item[row, place].numpy()),
                 "rank": place.numpy() + 1,
-                "score": self.scorer.to_scores(preference[row, place]).numpy(),
+                "score": self.scorer.preference.natural(preference[row, place]).numpy(),
             }
         )
 
@@ -95,10 +95,7 @@ class Recommender(Stored):
     def _scores(self, user: Tensor, include_seen: bool) -> Tensor:
         scores = self.scorer.preference.rows(user)
         if not include_seen:
-            starts = self.seen_starts[user].long()
-            counts = self.seen_starts[user + 1] - starts
-            row = torch.repeat_interleave(counts)
-            click = torch.arange(len(row)) + (starts + counts - counts.cumsum(0))[row]
+            row, click = positions_of(self.seen_starts, user)
             scores[row, self.seen_items[click]] = -torch.inf
         return scores
 

@@ -1,5 +1,6 @@
 """The sparse click matrix, and the products that training needs from it."""
 
+import math
 import warnings
 from collections.abc import Sequence
 from functools import cached_property
@@ -14,6 +15,7 @@ from torch.nn.functional import embedding_bag
 from recause.data.columns import CLICK, ITEM, USER
 from recause.data.log import Log
 from recause.errors import RecauseError
+from recause.models.core.scorers import positions_of
 
 
 class Clicks:
@@ -47,6 +49,31 @@ class Clicks:
     @cached_property
     def user(self) -> Tensor:
         return torch.repeat_interleave(self.user_starts.diff())
+
+    @property
+    def noise(self) -> float:
+        """About the largest singular value of as many clicks placed at random, once centred."""
+        return math.sqrt(len(self) / self.n_items) + math.sqrt(len(self) / self.n_users)
+
+    @cached_property
+    def normalised(self) -> Tensor:
+        """Each click over the root of its user's and its item's numbers of clicks: [clicks]."""
+        return (self.per_user.index_select(0, self.user) * self.per_item.index_select(0, self.item)).rsqrt()
+
+    def where(self, keep: Tensor) -> "Clicks":
+        return Clicks(self.user[keep].numpy(), self.item[keep].numpy(), (self.n_users, self.n_items))
+
+    def transposed(self) -> "Clicks":
+        return Clicks(self.item.numpy(), self.user.numpy(), (self.n_items, self.n_users))
+
+    def matrix(self) -> csr_array:
+        values = np.ones(len(self), dtype=np.float32)
+        return csr_array((values, self.item.numpy(), self.user_starts.numpy()), (self.n_users, self.n_items))
+
+    def of_users(self, user: Tensor) -> tuple[Tensor, Tensor]:
+        """Their clicks, as an index into a table [len(user), items]."""
+        row, position = positions_of(self.user_starts, user)
+        return row, self.item[position]
 
     @cached_property
     def _pattern(self) -> Tensor:

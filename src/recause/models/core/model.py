@@ -1,15 +1,19 @@
 """What a model is: its settings, where to search for them, and how it trains."""
 
-from collections.abc import Callable, Iterator, Mapping
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, Self, TypeVar
 
 from pydantic import Field, model_validator
+from torch import Tensor
 
 from recause.config import Config
 from recause.errors import RecauseError
 from recause.models.core.clicks import Clicks
 from recause.models.core.scorers import Scorer
+
+MAX_VISITED_PAIRS = 2_000_000_000
 
 ConfigT = TypeVar("ConfigT", bound=Config)
 
@@ -48,6 +52,11 @@ class Model(Generic[ConfigT]):
     train: Callable[[Clicks, ConfigT, int], Iterator[Epoch]]
     space: Space = field(default_factory=dict)
 
+    def default_config(self, **settings: Any) -> ConfigT:
+        """The config's own defaults, under what the space fixes, under `settings`."""
+        fixed = {key: own[0] for key, own in self.space.items() if isinstance(own, list) and len(own) == 1}
+        return self.config.parse(fixed | settings)
+
     def fit(self, clicks: Clicks, config: ConfigT, seed: int) -> Scorer:
         for epoch in self.train(clicks, config, seed):
             last = epoch
@@ -57,3 +66,13 @@ class Model(Generic[ConfigT]):
 class DivergedError(RecauseError):
     def __init__(self, epoch: int) -> None:
         super().__init__(f"Training diverged at epoch {epoch}. Lower learning_rate or raise regularization.")
+
+
+def require_finite(tables: Iterable[Tensor], epoch: int) -> None:
+    if not math.isfinite(sum(table.sum().item() for table in tables)):
+        raise DivergedError(epoch)
+
+
+def require_visitable(name: str, clicks: Clicks) -> None:
+    if clicks.n_users * clicks.n_items > MAX_VISITED_PAIRS:
+        raise RecauseError(f"{name} visits every pair of user and item, so it takes at most {MAX_VISITED_PAIRS:,}.")

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 
 from torch import Tensor
 
+from recause.models.core.scorers import Factors, Scorer
+
 # One tensor per logit: preference, then exposure if the model learns it. They broadcast against each other.
 Logits = tuple[Tensor, ...]
 
@@ -29,3 +31,6 @@ class Rule(ABC):
         A term that a subclass adds here applies to clicks too.
         """
         return self.unclicked(logits)
+
+    def scorer(self, preference: Factors, exposure: Factors | None = None) -> Scorer:
+        return Scorer(preference=preference)

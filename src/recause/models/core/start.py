@@ -1,22 +1,64 @@
-"""Where training starts."""
+"""Where the preference logit starts, and how strongly it is penalised."""
+
+from dataclasses import replace
 
 import torch
 from torch import Tensor
 
 from recause.models.core.clicks import Clicks
+from recause.models.core.heads import Graph, Head
+from recause.models.core.rule import Rule
+from recause.models.core.settings import FactorConfig
 
 _POWER_ITERATIONS = 3
 _LENGTH = 0.5
 _NOISE = 0.01
 
 
-def spectral_start(clicks: Clicks, dimension: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-    """Power iterations on the degree-normalised click matrix: [users, dimension], [items, dimension].
+def preference_head(
+    clicks: Clicks, rule: Rule, config: FactorConfig, generator: torch.Generator, exposure: Tensor | float = 1.0
+) -> Head:
+    """The spectral start also sets each item to its click rate, given `exposure`."""
+    bias = torch.zeros(clicks.n_items)
+    if config.start == "random":
+        users, items = (xavier(size, config.dimension, generator) for size in (clicks.n_users, clicks.n_items))
+    else:
+        users, items = spectral_start(clicks, config.dimension, generator)
+        smoothed = clicks.per_item + 1
+        activity = 1 if rule.user_weight is None else rule.user_weight.mean()
+        rate = smoothed / (smoothed + activity * rule.item_weight * (clicks.n_users - clicks.per_item))
+        level = torch.logit(rate / exposure, eps=0.05)
+        if config.item_bias:
+            bias = level
+        else:  # the weakest factor stands in for it
+            users[:, 0], items[:, 0] = 1, level
+    l2 = config.regularization * noise_level(clicks, rule)
+    head = Head.of(users, items, bias, None, l2, config.bias_regularization * l2 if config.item_bias else None)
+    return replace(head, graph=Graph(clicks, config.graph_layers)) if config.graph_layers else head
 
-    Its top singular vector is popularity, which the item bias holds, so that one is projected out.
+
+def noise_level(clicks: Clicks, rule: Rule) -> float:
+    """The largest singular value that the gradient would have if the clicks were placed at random.
+
+    An L2 weight near this erases any factor that noise could explain, so one range of `regularization`
+    serves logs of every size.
     """
-    values = (clicks.per_user.index_select(0, clicks.user) * clicks.per_item.index_select(0, clicks.item)).rsqrt()
-    popularity = clicks.per_item.sqrt()[:, None]
+    users = clicks.n_users if rule.user_weight is None else rule.user_weight.sum()
+    nonclicks = float(rule.item_weight.sum() * users)
+    surprise = nonclicks / (nonclicks + len(clicks))
+    return surprise * clicks.noise
+
+
+def xavier(rows: int, columns: int, generator: torch.Generator) -> Tensor:
+    return torch.nn.init.xavier_uniform_(torch.empty(rows, columns), generator=generator)
+
+
+def spectral_start(clicks: Clicks, dimension: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+    """Power iterations on the degree-normalised clicks: [users, dimension], [items, dimension], weakest first.
+
+    The top singular vector is popularity, which the item bias holds, so that one is projected out.
+    """
+    values, popularity = clicks.normalised, clicks.per_item.sqrt()[:, None]
     rank = min(dimension, clicks.n_items - 1)
     random = torch.randn(clicks.n_items, dimension, generator=generator)
     items = torch.zeros_like(random)
@@ -28,9 +70,10 @@ def spectral_start(clicks: Clicks, dimension: int, generator: torch.Generator) -
         items[:, :rank] = basis
     users = clicks.sum_per_user(values, items)
     # Strong directions start long and weak ones short, so that spare dimensions do not start by memorising.
-    strength, axes = torch.linalg.eigh(users.T @ users)
+    strength, axes = torch.linalg.eigh((users.T @ users).double())
     strength = strength.clamp_min(0) / strength.max().clamp_min(1e-12)
-    return _rescaled(users @ (axes * strength)), _rescaled(items @ (axes * strength**1.5)) + _NOISE * random
+    users, items = users @ (axes * strength).float(), items @ (axes * strength**1.5).float()
+    return _rescaled(users), _rescaled(items) + _NOISE * random
 
 
 def _rescaled(table: Tensor) -> Tensor:

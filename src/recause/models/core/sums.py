@@ -5,13 +5,13 @@ Every pair is first treated as a non-click, exactly or by moments, and then the 
 
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
 
 import torch
 from numpy.polynomial.hermite_e import hermegauss
 from torch import Tensor
 
 from recause.models.core.clicks import Clicks
+from recause.models.core.heads import Gradient
 from recause.models.core.rule import Rule
 from recause.models.core.scorers import Factors
 
@@ -19,11 +19,6 @@ _PAIRS_PER_BLOCK = 1 << 18
 _PREFERENCE_NODES = 9
 _EXPOSURE_NODES = 5
 _LEAST_VARIANCE = 1e-6
-
-
-class Gradient(NamedTuple):
-    users: Tensor
-    items: Tensor
 
 
 def is_per_item(head: Factors) -> bool:

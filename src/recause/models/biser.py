@@ -1,0 +1,104 @@
+"""BISER (Lee et al. 2022): a user and an item autoencoder, each its own propensity and the other's teacher."""
+
+from collections.abc import Iterator
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from recause.config import Config
+from recause.models.core.clicks import Clicks
+from recause.models.core.model import Epoch, Model, Range, require_finite, require_visitable
+from recause.models.core.scorers import Factors, Mixture, Scorer, positions_of
+from recause.models.core.start import xavier
+
+_LEAST_PROPENSITY = 0.1
+
+
+class BISERConfig(Config):
+    dimension: int = Field(50, ge=1, le=1024)
+    regularization: float = Field(0.01, ge=0, description="The L2 weight over an epoch, in units of the clicks' noise")
+    agreement_weight: float = Field(0.3, ge=0, description="The weight of agreeing with the other autoencoder")
+    learning_rate: float = Field(0.2, gt=0)
+    batch_size: int = Field(64, ge=1)
+    epochs: int = Field(40, ge=1, le=100_000)
+
+
+class Autoencoder:
+    """Reads a row of clicks: sigmoid(sigmoid(row @ encoder + bias) @ decoder.T + bias)."""
+
+    def __init__(self, clicks: Clicks, config: BISERConfig, generator: torch.Generator) -> None:
+        self.clicks, self._config = clicks, config
+        encoder, decoder = (xavier(clicks.n_items, config.dimension, generator) for _ in range(2))
+        biases = (xavier(1, size, generator)[0] for size in (config.dimension, clicks.n_items))
+        self.weights = [encoder, decoder, *biases]
+        self._squares = [torch.full_like(weight, 0.1) for weight in self.weights]
+
+    def logits(self) -> Factors:
+        encoder, decoder, hidden_bias, output_bias = self.weights
+        hidden = (self.clicks.sum_per_user(torch.ones(len(self.clicks)), encoder) + hidden_bias).sigmoid()
+        return Factors(
+            users=torch.column_stack([hidden, torch.ones(len(hidden))]),
+            items=torch.column_stack([decoder, output_bias]),
+        )
+
+    def gradients(self, batch: Tensor, taught: Tensor) -> list[Tensor]:
+        """Of the loss summed over the batch's rows. `taught` is the other's output at each click.
+
+        A non-click costs p ** 2. A click costs t (1 - p) ** 2 + (1 - t) p ** 2 with t = 1 / max(p, 0.1), and
+        the gradient passes through t, as in the authors' code.
+        """
+        encoder, decoder, hidden_bias, output_bias = self.weights
+        row, position = positions_of(self.clicks.user_starts, batch)
+        item = self.clicks.item[position]
+        hidden = hidden_bias.repeat(len(batch), 1).index_add_(0, row, encoder.index_select(0, item)).sigmoid_()
+        output = torch.addmm(output_bias, hidden, decoder.T).sigmoid_()
+        clicked = output[row, item]
+        extra = torch.where(clicked > _LEAST_PROPENSITY, -1 / clicked**2, -2 / _LEAST_PROPENSITY)
+        slope = 2 * output
+        slope[row, item] += extra + 2 * self._config.agreement_weight * (clicked - taught[position])
+        slope.mul_(output).mul_(output.neg_().add_(1))
+        on_hidden = (slope @ decoder) * hidden * (1 - hidden)
+        on_encoder = torch.zeros_like(encoder).index_add_(0, item, on_hidden.index_select(0, row))
+        return [on_encoder, slope.T @ hidden, on_hidden.sum(0), slope.sum(0)]
+
+    def train_epoch(self, taught: Tensor, generator: torch.Generator) -> None:
+        """One shuffled pass of Adagrad."""
+        batches = torch.randperm(self.clicks.n_users, generator=generator).split(self._config.batch_size)
+        l2 = self._config.regularization * self.clicks.noise / len(batches)
+        for batch in batches:
+            for weight, squares, gradient in zip(
+                self.weights, self._squares, self.gradients(batch, taught), strict=True
+            ):
+                gradient.add_(weight, alpha=l2)
+                weight.addcdiv_(
+                    gradient, squares.addcmul_(gradient, gradient).sqrt(), value=-self._config.learning_rate
+                )
+
+
+def train(clicks: Clicks, config: BISERConfig, seed: int) -> Iterator[Epoch]:
+    require_visitable("biser", clicks)
+    generator = torch.Generator().manual_seed(seed)
+    by_user, by_item = (Autoencoder(own, config, generator) for own in (clicks, clicks.transposed()))
+
+    def scorer() -> Scorer:
+        flipped = by_item.logits()
+        both = Mixture(members=[by_user.logits(), Factors(users=flipped.items, items=flipped.users)])
+        return Scorer(preference=both, exposure=both, debiasing="inverse_propensity")
+
+    for number in range(1, config.epochs + 1):
+        of_users, of_items = by_user.logits(), by_item.logits()
+        by_item.train_epoch(by_item.clicks.dots(of_users.items, of_users.users).sigmoid(), generator)
+        by_user.train_epoch(clicks.dots(of_items.items, of_items.users).sigmoid(), generator)
+        require_finite([*by_user.weights, *by_item.weights], number)
+        yield Epoch(number, scorer)
+
+
+_SPACE = {
+    "regularization": Range(low=0.001, high=0.3),
+    "dimension": [50, 100, 200],
+    "learning_rate": Range(low=0.03, high=0.6),
+    "agreement_weight": Range(low=0.1, high=0.9),
+}
+
+MODELS = [Model("biser", BISERConfig, train, _SPACE)]

@@ -1,0 +1,177 @@
+"""CJMF (Zhu et al. 2020): preference and exposure debias each other, in sub-models that leave out a chunk each.
+
+The losses are the paper's. Its five sampled non-clicks per click enter by their expectation, so that an epoch
+is one full-batch step of each kind.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from recause.adam import Adam
+from recause.models.core.clicks import Clicks
+from recause.models.core.heads import Head
+from recause.models.core.loop import Descent, loss_gradients
+from recause.models.core.model import Epoch, Model, Range
+from recause.models.core.rule import Logits, Rule
+from recause.models.core.scorers import Factors, Mixture, Scorer
+from recause.models.core.settings import FACTOR_SPACE, FactorConfig, Summation
+from recause.models.core.start import preference_head
+
+_CLIP = 0.01
+_RESIDUAL_PACE = 1 / 13
+_RESIDUAL_L2 = 0.5
+_EXPOSURE_STEP = 0.05
+_SAMPLED_USERS = 16
+
+
+class CJMFConfig(FactorConfig):
+    chunks: int = Field(8, ge=2, le=64)
+    nonclick_ratio: float = Field(5.0, gt=0, description="Non-clicks per click")
+    exposure_regularization: float = Field(1.0, ge=0, description="Exposure's L2 weight against the mean loss")
+    item_bias: bool = False
+    summation: Summation = "moments"
+    epochs: int = Field(16, ge=1, le=100_000)
+
+
+class _Sampled(Rule):
+    """Each user's non-clicks weigh `nonclick_ratio` times their clicks."""
+
+    def __init__(self, clicks: Clicks, config: CJMFConfig) -> None:
+        super().__init__(torch.full((clicks.n_items,), config.nonclick_ratio / clicks.n_items), clicks.per_user)
+        self.exposure = torch.empty(0)  # frozen for each step
+
+
+class Debiased(_Sampled):
+    """Cross-entropy of preference against click / exposure. `exposure` is per click."""
+
+    def unclicked(self, logits: Logits) -> Logits:
+        return (logits[0].sigmoid(),)
+
+    def clicked(self, logits: Logits, item: Tensor) -> Logits:
+        preference = logits[0].sigmoid()
+        return ((preference - 1 / self.exposure) * (preference < 1 - _CLIP),)  # unclipped, it has no minimum
+
+
+class Joint(_Sampled):
+    """Cross-entropy of preference x exposure against the click. `exposure` is per item."""
+
+    def __init__(self, clicks: Clicks, config: CJMFConfig) -> None:
+        super().__init__(clicks, config)
+        self._item = clicks.item
+
+    def everywhere(self, logits: Logits) -> Logits:
+        return (self._slope(logits[0], self.exposure),)
+
+    def unclicked(self, logits: Logits) -> Logits:
+        return (self._slope(logits[0], self.exposure[self._item]),)
+
+    def clicked(self, logits: Logits, item: Tensor) -> Logits:
+        return (logits[0].sigmoid() - 1,)
+
+    @staticmethod
+    def _slope(logit: Tensor, exposure: Tensor) -> Tensor:
+        preference = logit.sigmoid()
+        return exposure * preference * (1 - preference) / (1 - preference * exposure)
+
+
+def item_exposure(weights: Tensor, items: Tensor, popularity: Tensor) -> Tensor:
+    """weights [chunks, k, 3] and items [chunks, items, k], whose last column is 1 -> [chunks, items]."""
+    trust, learned, power = (items @ weights).sigmoid().unbind(2)
+    return ((trust * learned + (1 - trust) * popularity) ** power).clamp(_CLIP, 1 - _CLIP)
+
+
+class _SubModels:
+    def __init__(self, clicks: Clicks, config: CJMFConfig, seed: int) -> None:
+        self._clicks, self._config = clicks, config
+        self._generator = generator = torch.Generator().manual_seed(seed)
+        self._chunk = torch.randperm(len(clicks), generator=generator) % config.chunks
+        self._sees = (self._chunk != torch.arange(config.chunks)[:, None]) | (len(clicks) == 1)
+        self._seen = [clicks.where(own) for own in self._sees]
+        self._popularity = clicks.popularity_exposure(1, smoothing=1)
+        self._rules, self._joint = [Debiased(own, config) for own in self._seen], Joint(clicks, config)
+        self._bases = [
+            preference_head(own, rule, config, generator, self._popularity.sqrt())
+            for own, rule in zip(self._seen, self._rules, strict=True)
+        ]
+        self._residuals = [_residual(head) for head in self._bases]
+        self._descents = Descent(self._bases, config), Descent(self._residuals, config, _RESIDUAL_PACE)
+        shape = (config.chunks, config.dimension + 1, 3)
+        self._weights = [(size * torch.randn(shape, generator=generator)).requires_grad_() for size in (0.03, 0.01)]
+        self._adams = Adam(self._weights[:1], _EXPOSURE_STEP), Adam(self._weights[1:], _EXPOSURE_STEP * _RESIDUAL_PACE)
+
+    def step_bases(self) -> None:
+        """A click's frozen preference and exposure come from the one sub-model that never trains on it."""
+        clicks, config, bases = self._clicks, self._config, [head.logits() for head in self._bases]
+        exposure = self._exposure(self._weights[0], bases)
+        frozen_exposure = exposure.detach()[self._chunk, clicks.item]
+        every = torch.stack([clicks.dots(own.users, own.items) for own in bases])
+        frozen_preference = every[self._chunk, torch.arange(len(clicks))].sigmoid().clamp(_CLIP, 1 - _CLIP)
+        gradients = []
+        for own, rule, seen, sees in zip(bases, self._rules, self._seen, self._sees, strict=True):
+            rule.exposure = frozen_exposure[sees]
+            gradients += loss_gradients([own], rule, seen, config.summation)[0]
+        self._descents[0].step(gradients)
+
+        targets = torch.zeros_like(exposure).index_add_(1, clicks.item, self._sees / frozen_preference)
+        counts = torch.stack([own.per_item + config.nonclick_ratio * len(own) / own.n_items for own in self._seen])
+        loss = -(targets * exposure.log() + (counts - targets) * (1 - exposure).log()).sum(1) / counts.sum(1)
+        self._adams[0].minimize(loss.sum() + config.exposure_regularization * self._weights[0].square().sum() / 2)
+
+    def step_residuals(self) -> None:
+        clicks, config, bases = self._clicks, self._config, [head.logits() for head in self._bases]
+        self._joint.exposure = self._exposure(self._weights[0].detach(), bases).mean(0)
+        whole = self._with_residuals()
+        self._descents[1].step([loss_gradients([own], self._joint, clicks, config.summation)[0][0] for own in whole])
+
+        users = clicks.user[torch.randint(len(clicks), (_SAMPLED_USERS,), generator=self._generator)]
+        frozen_preference = Mixture(members=bases).rows(users).clamp(_CLIP, 1 - _CLIP)
+        exposure = self._exposure(self._weights[0].detach() + self._weights[1], whole)
+        on_clicks = -exposure.log() @ clicks.per_item / len(clicks)
+        on_nonclicks = -(1 - exposure[:, None] * frozen_preference).log().mean((1, 2))
+        loss = (on_clicks + config.nonclick_ratio * on_nonclicks).sum() / (1 + config.nonclick_ratio)
+        penalty = _RESIDUAL_L2 * config.exposure_regularization * self._weights[1].square().sum() / 2
+        self._adams[1].minimize(loss + penalty)
+
+    def scorer(self) -> Scorer:
+        whole = self._with_residuals()
+        exposure = self._exposure((self._weights[0] + self._weights[1]).detach(), whole).mean(0)
+        return Scorer(
+            preference=Mixture(members=whole),
+            exposure=Factors.per_item(exposure, self._clicks.n_users),
+            debiasing="inverse_propensity",
+        )
+
+    def _with_residuals(self) -> list[Factors]:
+        pairs = ((base.logits(), extra.logits()) for base, extra in zip(self._bases, self._residuals, strict=True))
+        return [Factors(users=base.users + extra.users, items=base.items + extra.items) for base, extra in pairs]
+
+    def _exposure(self, weights: Tensor, members: list[Factors]) -> Tensor:
+        items = torch.stack([member.items for member in members])
+        items[:, :, -1] = 1
+        return item_exposure(weights, items, self._popularity)
+
+
+def _residual(base: Head) -> Head:
+    zeros = Factors(users=torch.zeros_like(base.tables.users), items=torch.zeros_like(base.tables.items))
+    return replace(base, tables=zeros, l2=_RESIDUAL_L2 * base.l2)
+
+
+def train(clicks: Clicks, config: CJMFConfig, seed: int) -> Iterator[Epoch]:
+    models = _SubModels(clicks, config, seed)
+    for number in range(1, config.epochs + 1):
+        models.step_bases()
+        models.step_residuals()
+        yield Epoch(number, models.scorer)
+
+
+_SPACE = {
+    "regularization": Range(low=0.1, high=3),
+    "dimension": FACTOR_SPACE["dimension"],
+    "exposure_regularization": Range(low=0.001, high=10),
+}
+
+MODELS = [Model("cjmf", CJMFConfig, train, _SPACE)]

@@ -1,0 +1,91 @@
+"""ExpoMF (Liang et al. 2016): least squares in which a non-click weighs its posterior chance of exposure."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from recause.config import Config
+from recause.models.core.clicks import Clicks
+from recause.models.core.model import Epoch, Model, Range, require_finite, require_visitable
+from recause.models.core.scorers import Factors, Scorer
+
+_PAIRS_PER_BLOCK = 1 << 19
+
+
+class ExpoMFConfig(Config):
+    dimension: int = Field(16, ge=1, le=1024)
+    regularization: float = Field(0.3, gt=0, description="The L2 weight, in units of the clicks' noise")
+    first_exposure: float = Field(0.1, gt=0, lt=1, description="Where each item's exposure starts")
+    solver_steps: int = Field(3, ge=1, description="Conjugate gradient steps for each least squares problem")
+    epochs: int = Field(8, ge=1, le=100_000)
+
+
+def exposure_posterior(scores: Tensor, exposure: Tensor, clicked: tuple[Tensor, Tensor]) -> Tensor:
+    """The E-step, with clicks of unit variance. `exposure` broadcasts against scores [rows, columns]."""
+    density = scores.square().mul_(-0.5).exp_().div_(math.sqrt(2 * math.pi))
+    posterior = density.div_(density + (1 - exposure) / exposure)
+    posterior[clicked] = 1
+    return posterior
+
+
+def train(clicks: Clicks, config: ExpoMFConfig, seed: int) -> Iterator[Epoch]:
+    require_visitable("expomf", clicks)
+    generator = torch.Generator().manual_seed(seed)
+    users, items = (
+        0.1 * torch.randn(n, config.dimension, generator=generator) for n in (clicks.n_users, clicks.n_items)
+    )
+    exposure = torch.full((clicks.n_items,), config.first_exposure)
+    l2, by_item = config.regularization * clicks.noise, clicks.transposed()
+
+    def scorer() -> Scorer:
+        preference = Factors(users=users.clone(), items=items.clone(), scale="score")
+        return Scorer(preference=preference, exposure=Factors.per_item(exposure, clicks.n_users))
+
+    for number in range(1, config.epochs + 1):
+        _solve(users, items, clicks, exposure.expand(clicks.n_users, -1), l2, config.solver_steps)
+        shown = _solve(items, users, by_item, exposure[:, None], l2, config.solver_steps)
+        exposure = (shown / clicks.n_users).clamp(1e-6, 1 - 1e-6)  # the mode under a flat prior
+        require_finite([users, items], number)
+        yield Epoch(number, scorer)
+
+
+def _solve(own: Tensor, other: Tensor, clicks: Clicks, exposure: Tensor, l2: float, steps: int) -> Tensor:
+    """Update `own` in place with `other` fixed. Returns the sum of each row's posterior after that."""
+    targets = clicks.sum_per_user(torch.ones(len(clicks)), other)
+    shown = []
+    for block in torch.arange(len(own)).split(max(1, _PAIRS_PER_BLOCK // len(other))):
+        prior, clicked = exposure[block[0] : block[-1] + 1], clicks.of_users(block)
+        prior = prior[:1] if prior.stride(0) == 0 else prior
+        weights = exposure_posterior(own[block] @ other.T, prior, clicked)
+
+        def normal_matrix(vectors: Tensor, weights: Tensor = weights) -> Tensor:
+            return torch.addmm(vectors, (vectors @ other.T).mul_(weights), other, beta=l2)
+
+        own[block] = _conjugate_gradient(normal_matrix, targets[block], own[block], steps)
+        shown.append(exposure_posterior(own[block] @ other.T, prior, clicked).sum(1))
+    return torch.cat(shown)
+
+
+def _conjugate_gradient(times: Callable[[Tensor], Tensor], target: Tensor, guess: Tensor, steps: int) -> Tensor:
+    """Solves one system for each row, which spares a k x k matrix for each."""
+    direction = residual = target - times(guess)
+    size = residual.square().sum(1, keepdim=True)
+    for _ in range(steps):
+        moved = times(direction)
+        length = size / (direction * moved).sum(1, keepdim=True).clamp_min(1e-20)
+        guess, residual = guess + length * direction, residual - length * moved
+        size, before = residual.square().sum(1, keepdim=True), size
+        direction = residual + size / before.clamp_min(1e-20) * direction
+    return guess
+
+
+_SPACE = {
+    "regularization": Range(low=0.08, high=1.2),
+    "dimension": [8, 16, 48, 128],
+    "first_exposure": Range(low=0.005, high=0.9),
+}
+
+MODELS = [Model("expomf", ExpoMFConfig, train, _SPACE)]
