@@ -13,6 +13,12 @@ _types: recause.workflow.datasets
   filepath: data/03_primary/{dataset}/random_rows
   metadata: {kedro-viz: {layer: primary}}
 
+"{dataset}.ratings":
+  type: ${_types}.StoredDataset
+  kind: data.log.Log
+  filepath: data/02_intermediate/{dataset}/ratings
+  metadata: {kedro-viz: {layer: intermediate}}
+
 "{dataset}.truth":
   type: ${_types}.StoredDataset
   kind: data.truth.Truth
@@ -31,9 +37,27 @@ _types: recause.workflow.datasets
   filepath: data/05_model_input/{dataset}/rules
   metadata: {kedro-viz: {layer: model_input}}
 
+# Optuna's finished trials. It is the one entry that grows in place, so that `tune` can resume.
+"{dataset}.journal":
+  type: recause.workflow.journal_dataset.JournalDataset
+  path: data/06_models/{dataset}/journal
+  metadata: {kedro-viz: {layer: model_input}}
+
+"{dataset}.{model}.tuning":
+  type: ${_types}.StoredDataset
+  kind: evaluation.choices.Choices
+  filepath: data/06_models/{dataset}/{model}/tuning
+  metadata: {kedro-viz: {layer: models}}
+
+"{dataset}.tuned":
+  type: ${_types}.OptionalDataset
+  kind: evaluation.tuning.Tuned
+  filepath: data/06_models/{dataset}/tuned
+  metadata: {kedro-viz: {layer: models}}
+
 "{dataset}.{model}.choices":
   type: ${_types}.StoredDataset
-  kind: evaluation.crossfit.Choices
+  kind: evaluation.choices.Choices
   filepath: data/06_models/{dataset}/{model}/choices
   metadata: {kedro-viz: {layer: models}}
 
@@ -84,6 +108,16 @@ _types: recause.workflow.datasets
   kind: planning.play.Played
   filepath: data/07_model_output/{dataset}/{model}/sessions
   metadata: {kedro-viz: {layer: model_output}}
+
+"{dataset}.{model}.{study}_part":
+  type: ${_types}.TableDataset
+  filepath: data/07_model_output/{dataset}/{model}/{study}.csv
+  metadata: {kedro-viz: {layer: model_output}}
+
+"{dataset}.{study}_study":
+  type: ${_types}.TableDataset
+  filepath: data/08_reporting/{dataset}/{study}_study.csv
+  metadata: {kedro-viz: {layer: reporting}}
 
 "{dataset}.counts":
   type: ${_types}.TableDataset

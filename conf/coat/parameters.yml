@@ -1,6 +1,9 @@
 dataset: coat
 protocol: [holdout, paper]
 seeds: 5
+models:
+  [recrec-i, recrec-f, recrec-i-paper, recrec-f-paper, recrec-lightgcn, recrec-average, recrec-no-exposure,
+   popularity, mf, wmf, expomf, rel-mf, cjmf, biser, ease]
 
 # With 237 users to score, a wide search mostly picks noise. These narrower ranges come from cross-validation
 # on the training ratings, and are the same for every model that has the setting.
@@ -13,6 +16,8 @@ settings:
   recrec-no-exposure: *narrow
   wmf: *narrow
   rel-mf: *narrow
+  recrec-average: {<<: *narrow, dimension: 48} # for each of its four fits
+  recrec-lightgcn: {dimension: 128, nonclick_ratio: {low: 1, high: 8}}
   mf: {dimension: 128}
 
 environment:

@@ -3,9 +3,20 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from recause.errors import RecauseError, suggest
+
+
+def _as_list(value: Any) -> Any:
+    parts = value.split("+") if isinstance(value, str) else value if isinstance(value, list) else [value]
+    if not parts:
+        raise ValueError("the list is empty.")
+    return [part for index, part in enumerate(parts) if part not in parts[:index]]
+
+
+# --params cannot take a comma, so a list with this annotation may also be one value, or several joined by +.
+AS_LIST = BeforeValidator(_as_list)
 
 
 class Config(BaseModel):

@@ -1,6 +1,6 @@
 """The log that every source is read into."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Self
 
 import numpy as np
@@ -62,7 +62,7 @@ def log_rows(
     return pd.DataFrame({USER: user, ITEM: item, CLICK: click, REWARD: reward, TIME: time}).astype(SCHEMA)
 
 
-def vocabulary(ids: ArrayLike, tags: Sequence[Sequence[str]] | None = None) -> pd.DataFrame:
+def vocabulary(ids: ArrayLike, tags: Iterable[Iterable[str]] | None = None) -> pd.DataFrame:
     table = pd.DataFrame({ID: ids})
     table[TAGS] = [[]] * len(table) if tags is None else [list(own) for own in tags]
     return table

@@ -1,6 +1,7 @@
-"""Protocols: which rows test a model, and whose rows may choose its settings."""
+"""Protocols: which rows test a model, and which may choose its settings."""
 
 from collections.abc import Sequence
+from hashlib import sha256
 from typing import Literal
 
 import numpy as np
@@ -11,23 +12,41 @@ from recause.data.log import Log
 from recause.errors import RecauseError
 from recause.storage import Stored
 
-Protocol = Literal["holdout", "paper"]
+Protocol = Literal["holdout", "paper", "semi_synthetic"]
 
 FOLDS = 5
+_VALIDATION_SHARE = 0.1
 
 
 class HeldOut(Stored):
-    """Each protocol's test rows (user, item, click), and each user's fold."""
+    """Each protocol's test rows (user, item, click), and each user's fold.
+
+    Settings are chosen on the log's rows in `validation` if there are any, and else on other folds' test rows.
+    """
 
     rows: dict[str, pd.DataFrame]
     fold: np.ndarray
+    validation: np.ndarray | None = None
     counts: dict[str, int]
+
+    def training(self, log: Log) -> Log:
+        return log if self.validation is None else log.with_rows(log.rows.drop(self.validation))
+
+    def digest(self, log: Log) -> str:
+        """Equal for equal training clicks and held-out rows."""
+        arrays = [self.fold, self.training(log).pair_keys(), log.rows[CLICK].to_numpy()]
+        arrays += [rows.to_numpy(np.int32) for rows in self.rows.values()]
+        return sha256(b"".join([repr(list(self.rows)).encode(), *(own.tobytes() for own in arrays)])).hexdigest()
 
 
 def hold_out(log: Log, random_rows: Log, protocols: Sequence[Protocol]) -> HeldOut:
-    """`paper` tests on all random rows; `holdout` leaves out the pairs that the log also has."""
-    fold = np.random.default_rng(0).permutation(len(log.users)) % FOLDS
-    counts = {"Random rows": len(random_rows.rows)}
+    """Every protocol tests on the random rows, but `holdout` leaves out the pairs that the log also has."""
+    rng = np.random.default_rng(0)
+    fold = rng.permutation(len(log.users)) % FOLDS
+    counts, validation = {"Rows for testing": len(random_rows.rows)}, None
+    if "semi_synthetic" in protocols:
+        validation = rng.permutation(len(log.rows))[: max(1, round(_VALIDATION_SHARE * len(log.rows)))]
+        counts["Clicks that choose settings, and are not trained on"] = len(validation)
     tests = {}
     for protocol in protocols:
         rows = random_rows.rows
@@ -45,4 +64,4 @@ def hold_out(log: Log, random_rows: Log, protocols: Sequence[Protocol]) -> HeldO
         tests[protocol] = rows[rows[USER].isin(scored)].reset_index(drop=True)
         counts[f"{protocol}: users with a positive, who are scored"] = len(scored)
         counts[f"{protocol}: test rows of those users"] = len(tests[protocol])
-    return HeldOut(rows=tests, fold=fold, counts=counts)
+    return HeldOut(rows=tests, fold=fold, validation=validation, counts=counts)

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from recause.config import Config
 from recause.models.core.clicks import Clicks
-from recause.models.core.model import Epoch, Model, Range, require_finite, require_visitable
+from recause.models.core.model import Epoch, Model, Range, Space, require_finite, require_visitable
 from recause.models.core.scorers import Factors, Mixture, Scorer, positions_of
 from recause.models.core.start import xavier
 
@@ -84,7 +84,8 @@ def train(clicks: Clicks, config: BISERConfig, seed: int) -> Iterator[Epoch]:
     def scorer() -> Scorer:
         flipped = by_item.logits()
         both = Mixture(members=[by_user.logits(), Factors(users=flipped.items, items=flipped.users)])
-        return Scorer(preference=both, exposure=both, debiasing="inverse_propensity")
+        exposure = Mixture(members=both.members, floor=_LEAST_PROPENSITY)
+        return Scorer(preference=both, exposure=exposure, debiasing="inverse_propensity")
 
     for number in range(1, config.epochs + 1):
         of_users, of_items = by_user.logits(), by_item.logits()
@@ -94,7 +95,7 @@ def train(clicks: Clicks, config: BISERConfig, seed: int) -> Iterator[Epoch]:
         yield Epoch(number, scorer)
 
 
-_SPACE = {
+_SPACE: Space = {
     "regularization": Range(low=0.001, high=0.3),
     "dimension": [50, 100, 200],
     "learning_rate": Range(low=0.03, high=0.6),

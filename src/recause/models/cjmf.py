@@ -15,7 +15,7 @@ from recause.adam import Adam
 from recause.models.core.clicks import Clicks
 from recause.models.core.heads import Head
 from recause.models.core.loop import Descent, loss_gradients
-from recause.models.core.model import Epoch, Model, Range
+from recause.models.core.model import Epoch, Model, Range, Space
 from recause.models.core.rule import Logits, Rule
 from recause.models.core.scorers import Factors, Mixture, Scorer
 from recause.models.core.settings import FACTOR_SPACE, FactorConfig, Summation
@@ -168,7 +168,7 @@ def train(clicks: Clicks, config: CJMFConfig, seed: int) -> Iterator[Epoch]:
         yield Epoch(number, models.scorer)
 
 
-_SPACE = {
+_SPACE: Space = {
     "regularization": Range(low=0.1, high=3),
     "dimension": FACTOR_SPACE["dimension"],
     "exposure_regularization": Range(low=0.001, high=10),

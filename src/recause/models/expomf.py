@@ -9,7 +9,7 @@ from torch import Tensor
 
 from recause.config import Config
 from recause.models.core.clicks import Clicks
-from recause.models.core.model import Epoch, Model, Range, require_finite, require_visitable
+from recause.models.core.model import Epoch, Model, Range, Space, require_finite, require_visitable
 from recause.models.core.scorers import Factors, Scorer
 
 _PAIRS_PER_BLOCK = 1 << 19
@@ -82,7 +82,7 @@ def _conjugate_gradient(times: Callable[[Tensor], Tensor], target: Tensor, guess
     return guess
 
 
-_SPACE = {
+_SPACE: Space = {
     "regularization": Range(low=0.08, high=1.2),
     "dimension": [8, 16, 48, 128],
     "first_exposure": Range(low=0.005, high=0.9),

@@ -13,7 +13,7 @@ class PopularityConfig(Config):
 
 
 def train(clicks: Clicks, config: PopularityConfig, seed: int) -> Iterator[Epoch]:
-    share = Factors.per_item(clicks.per_item / clicks.n_users, clicks.n_users)
+    share = Factors.per_item(clicks.per_item / clicks.n_users, clicks.n_users, "score")
     yield Epoch(1, lambda: Scorer(preference=share))
 
 

@@ -1,15 +1,18 @@
 """Everything that conf/ and --params can set, checked as a whole before any node runs."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from recause.config import Config
+from recause.config import AS_LIST, Config
+from recause.data.semi_synthetic import SemiSyntheticConfig
 from recause.data.sources import sources
+from recause.data.sources.core import RatingsSource
 from recause.data.splits import Protocol
 from recause.data.world import WorldConfig
-from recause.evaluation.crossfit import SearchConfig
+from recause.evaluation.choices import SearchConfig, cutoff_of
 from recause.evaluation.space import SearchSpace
+from recause.evaluation.tuning import TuneConfig
 from recause.models import models
 from recause.planning.environment import EnvironmentConfig
 from recause.planning.policies import policies
@@ -19,50 +22,71 @@ from recause.planning.user_model import UserModelConfig
 DEMO = "demo"
 
 PipelineName = Literal["ingest", "recrec", "baselines", "evaluate", "user_model", "planning"]
+Study = Literal["bias_strength", "cutoff", "exposure", "ablation", "dimension", "popularity_weight"]
 
 
-def _as_list(value: Any) -> Any:
-    """--params cannot take a comma, so a list may also be one value, or several joined by +."""
-    parts = value.split("+") if isinstance(value, str) else value if isinstance(value, list) else [value]
-    return [part for index, part in enumerate(parts) if part not in parts[:index]]
-
-
-_LIST = (BeforeValidator(_as_list), Field(min_length=1))
+class StudiesConfig(Config):
+    run: Annotated[list[Study], AS_LIST] = Field(list(get_args(Study)))
+    models: Annotated[list[str], AS_LIST] | None = Field(None, description="Some of `models`; None is all")
+    bias_strength: Annotated[list[PositiveFloat], AS_LIST] = Field([0.5, 1.0, 1.5])
+    dimension: Annotated[list[PositiveInt], AS_LIST] = Field([4, 8, 16, 64, 128, 200])
+    popularity_weight: Annotated[list[NonNegativeFloat], AS_LIST] = Field([0.0, 0.5, 1.0, 2.0, 5.0, 10.0, 50.0])
 
 
 class Parameters(Config):
     dataset: str = DEMO
     source: str | None = Field(None, coerce_numbers_to_str=True)
-    pipelines: Annotated[list[PipelineName], *_LIST]
+    reading: dict[str, Any] = Field({}, description="The settings of the data set's reader")
+    pipelines: Annotated[list[PipelineName], AS_LIST]
     world: WorldConfig = WorldConfig()
-    protocol: Annotated[list[Protocol], *_LIST] = Field(["holdout"])
+    semi_synthetic: SemiSyntheticConfig = SemiSyntheticConfig()
+    protocol: Annotated[list[Protocol], AS_LIST] = Field(["holdout"])
     seeds: int = Field(3, ge=1, le=100)
-    models: Annotated[list[str], *_LIST]
+    models: Annotated[list[str], AS_LIST]
     settings: dict[str, dict[str, Any]] = Field({}, description="By model: what to fix, or where to search")
     search: SearchConfig = SearchConfig()
-    cutoffs: Annotated[list[Annotated[int, Field(ge=1)]], *_LIST] = Field([1, 3, 5, 10])
+    tune: TuneConfig = TuneConfig()
+    cutoffs: Annotated[list[PositiveInt], AS_LIST] = Field([1, 3, 5, 10])
+    studies: StudiesConfig = StudiesConfig()
     user_model: UserModelConfig = UserModelConfig()
     environment: EnvironmentConfig = EnvironmentConfig()
-    policies: Annotated[list[str], *_LIST]
+    policies: Annotated[list[str], AS_LIST]
     ppo: PPOConfig = PPOConfig()
 
     @model_validator(mode="after")
-    def _check_names(self) -> Self:
-        if self.dataset != DEMO:
-            sources[self.dataset]
-        elif self.source is not None:
+    def _check(self) -> Self:
+        self._reader_settings()
+        if self.dataset == DEMO and (self.source is not None or self.reading):
             raise ValueError("the demo world is generated and reads no source. Add --env, as in --env coat.")
+        if any((protocol == "semi_synthetic") != self.is_semi_synthetic for protocol in self.protocol):
+            fitting = "semi_synthetic" if self.is_semi_synthetic else "holdout or paper"
+            raise ValueError(f"the protocol of {self.dataset} must be {fitting}.")
         for name in [*self.models, *self.settings]:
             SearchSpace(models[name], self.settings.get(name, {}), f"settings.{name}")
+        if missing := set(self.studies.models or []) - set(self.models):
+            raise ValueError(f"studies.models has {', '.join(sorted(missing))}, which models lacks.")
         for name in self.policies:
             policies[name]
-        if self.search.cutoff not in self.cutoffs:
-            raise ValueError(f"cutoffs must include {self.search.cutoff}, for {self.search.metric}.")
+        if cutoff_of(self.search.metric) not in self.cutoffs:
+            raise ValueError(f"cutoffs must include that of {self.search.metric}.")
         return self
+
+    @property
+    def is_semi_synthetic(self) -> bool:
+        return self.dataset != DEMO and isinstance(sources[self.dataset], RatingsSource)
+
+    @property
+    def is_generated(self) -> bool:
+        """Whether the true preference and exposure are known."""
+        return self.dataset == DEMO or self.is_semi_synthetic
+
+    def _reader_settings(self) -> dict[str, Any]:
+        return {} if self.dataset == DEMO else sources[self.dataset].config.parse(self.reading, "reading").model_dump()
 
     def for_kedro(self) -> dict[str, Any]:
         """Plain values with every default filled in, so that nodes, kedro-viz and MLflow all see them."""
-        return {**self.model_dump(), "settings": {name: self.settings.get(name, {}) for name in self.models}}
+        settings = {name: self.settings.get(name, {}) for name in self.models}
+        return {**self.model_dump(), "settings": settings, "reading": self._reader_settings()}
 
     def entry(self, *parts: str | int) -> str:
         """A catalog name, such as demo.mf.seed_0.fit for ("mf", 0, "fit")."""

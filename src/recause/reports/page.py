@@ -39,6 +39,7 @@ class Section:
     notes: list[str] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
+    background: bool = False  # printed only if the run made nothing else
 
 
 @dataclass(frozen=True)

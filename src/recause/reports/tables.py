@@ -19,6 +19,13 @@ def metric_label(metric: str) -> str:
     return f"{label}@{cutoff}" if at else label
 
 
+def number(value: float) -> str:
+    """Three decimals, or three significant digits for what is far from 1. Nothing for NaN."""
+    if pd.isna(value):
+        return ""
+    return f"{value:.3f}" if value == 0 or 0.01 <= abs(value) < 100 else f"{value:.3g}"
+
+
 def span(low: float, high: float, digits: int) -> str:
     return f"{low:.{digits}f} to {high:.{digits}f}"
 
@@ -63,3 +70,8 @@ def verdict(pairs: pd.DataFrame, name: str) -> str:
     }
     clauses = [f"{verb} {', '.join(group['other'])}" for verb, group in groups.items() if len(group)]
     return f"{name} {'; '.join(clauses)}." if clauses else ""
+
+
+def counted_seeds(rows: pd.DataFrame) -> str:
+    count = rows["seeds"].iloc[0]
+    return "1 seed" if count == 1 else f"{count} seeds"

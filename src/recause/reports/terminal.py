@@ -8,8 +8,7 @@ from recause.reports.page import Report
 
 
 def print_report(report: Report, console: Console) -> None:
-    """Sections with findings, or else all that the run made."""
-    for section in [section for section in report.sections if section.findings] or report.sections:
+    for section in [section for section in report.sections if not section.background] or report.sections:
         for table in section.tables:
             if table.main:
                 shown = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)

@@ -16,10 +16,8 @@ from torch import Tensor
 from recause.data.columns import ID, ITEM, USER
 from recause.data.frames import column
 from recause.errors import RecauseError
-from recause.models.core.scorers import Scorer, positions_of
+from recause.models.core.scorers import Scorer, best_items
 from recause.storage import CONTENTS, TENSORS, Stored
-
-_SCORES_PER_BLOCK = 1 << 22
 
 
 class Recommender(Stored):
@@ -53,16 +51,13 @@ class Recommender(Stored):
             user = torch.arange(len(self.users))
         else:
             user = self._indices(USER, list(users) if pd.api.types.is_list_like(users) else [users])
-        blocks = user.split(max(1, _SCORES_PER_BLOCK // len(self.items)))
-        best = [self._scores(block, include_seen).topk(min(k, len(self.items))) for block in blocks]
-        preference, item = torch.cat([top.values for top in best]), torch.cat([top.indices for top in best])
-        row, place = (preference > -torch.inf).nonzero().T
+        best = best_items(self.scorer.preference, user, k, None if include_seen else self.seen_items, self.seen_starts)
         return pd.DataFrame(
             {
-                USER: self._ids[USER].take(user[row].numpy()),
-                ITEM: self._ids[ITEM].take(item[row, place].numpy()),
-                "rank": place.numpy() + 1,
-                "score": self.scorer.preference.natural(preference[row, place]).numpy(),
+                USER: self._ids[USER].take(user[best.row].numpy()),
+                ITEM: self._ids[ITEM].take(best.item.numpy()),
+                "rank": best.place.numpy() + 1,
+                "score": self.scorer.preference.natural(best.value).numpy(),
             }
         )
 
@@ -91,13 +86,6 @@ class Recommender(Stored):
                 f"Its ids look like {self._ids[kind][:3].tolist()}."
             )
         return torch.from_numpy(index)
-
-    def _scores(self, user: Tensor, include_seen: bool) -> Tensor:
-        scores = self.scorer.preference.rows(user)
-        if not include_seen:
-            row, click = positions_of(self.seen_starts, user)
-            scores[row, self.seen_items[click]] = -torch.inf
-        return scores
 
 
 def _is_replaceable(folder: Path) -> bool:

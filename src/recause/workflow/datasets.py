@@ -22,6 +22,7 @@ _PREVIEW_ROWS = 40
 
 
 class ArtifactDataset(AbstractVersionedDataset[Any, Any]):
+    optional = False
     versioned = True  # Kedro reads this, so no entry can forget to ask
 
     def __init__(self, *, filepath: str, version: Version, metadata: dict[str, Any] | None = None) -> None:
@@ -42,6 +43,10 @@ class ArtifactDataset(AbstractVersionedDataset[Any, Any]):
     def pin(self, version: str | None) -> None:
         """Load this version from now on, whatever another run saves meanwhile."""
         self._version = Version(version, self._version.save)  # type: ignore[union-attr]
+
+    def skip_if_absent(self) -> bool:
+        """Whether this is an optional entry with nothing stored. It then loads as None for the whole run."""
+        return False
 
     def lineage(self, version: str) -> Lineage:
         return Lineage.model_validate_json(Path(self._filepath, version, LINEAGE).read_bytes())
@@ -88,6 +93,23 @@ class StoredDataset(ArtifactDataset):
             return _table_preview(pd.read_parquet(self.path / f"{table[1]}.parquet"))
         fields = json.loads(text)["fields"]
         return _table_preview(pd.json_normalize(fields).astype(str).melt(var_name="field"))
+
+
+class OptionalDataset(StoredDataset):
+    """Loads as None if nothing is stored. Its reader judges whether it still applies, so it has no ancestors."""
+
+    optional = True
+    _absent = False
+
+    def skip_if_absent(self) -> bool:
+        self._absent = not self.exists()
+        return self._absent
+
+    def load(self) -> Any:
+        return None if self._absent else super().load()
+
+    def preview(self) -> TablePreview:
+        return super().preview() if self.exists() else _table_preview(pd.DataFrame({"note": ["Nothing is stored."]}))
 
 
 class TableDataset(ArtifactDataset):

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from recause.data.sources.files import SourceFiles
 from recause.reports.page import Report
-from recause.workflow.datasets import ArtifactDataset, StoredDataset
+from recause.workflow.datasets import ArtifactDataset
 from recause.workflow.lineage import Lineage
 from recause.workflow.preflight import Preflight
 from recause.workflow.progress import RunProgress
@@ -55,13 +55,14 @@ class NodeHooks:
         self._outputs = outputs
         self._lineage = self._lineage.extended(node.name, outputs, self._parameters, files)
         for name in outputs:
-            self._entry(name).next_lineage = self._lineage
+            entry, alone = self._entry(name), Lineage(fingerprints={name: self._lineage.fingerprints[name]})
+            entry.next_lineage = alone if entry.optional else self._lineage
 
     @hook_impl
     def after_dataset_saved(self, dataset_name: str, data: Any, node: Node) -> None:
         entry = self._entry(dataset_name)
-        self._known[dataset_name] = str(entry.resolve_save_version()), self._lineage
-        if not isinstance(entry, StoredDataset):
+        self._known[dataset_name] = str(entry.resolve_save_version()), entry.next_lineage
+        if "08_reporting" in entry.path.parts:
             self._tracker.attach(entry.path)
         if isinstance(data, Report):
             self.report = data

@@ -41,7 +41,7 @@ class Lineage(BaseModel):
         self, node: str, outputs: Iterable[str], parameters: Mapping[str, Any], files: Mapping[str, str]
     ) -> "Lineage":
         """The lineage of a node's outputs, given that of its inputs. `files` are hashes of raw files."""
-        recipe = json.dumps([node, self.fingerprints, parameters, files, _code_hash()], sort_keys=True)
+        recipe = json.dumps([node, self.fingerprints, parameters, files, code_hash()], sort_keys=True)
         fingerprint = sha256(recipe.encode()).hexdigest()[:16]
         return Lineage(
             fingerprints=self.fingerprints | dict.fromkeys(outputs, fingerprint),
@@ -50,7 +50,7 @@ class Lineage(BaseModel):
 
 
 @cache
-def _code_hash() -> str:
+def code_hash() -> str:
     sources = sorted(Path(recause.__file__).parent.rglob("*.py"))
     return sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 

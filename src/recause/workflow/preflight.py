@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from kedro.io import CatalogProtocol
+from kedro.io import CatalogProtocol, DatasetError
 from kedro.pipeline import Pipeline
 
 from recause.errors import RecauseError, suggest
@@ -18,22 +18,29 @@ class Preflight:
     catalog: CatalogProtocol
     pipelines: Mapping[str, Pipeline]  # all that are registered, in order
 
+    @property
+    def _everything(self) -> Pipeline:
+        return Pipeline(pipeline for name, pipeline in self.pipelines.items() if name != "__default__")
+
     def maker(self, entry: str) -> str:
         """The pipeline that writes an entry."""
         makers = (name for name, pipeline in self.pipelines.items() if entry in pipeline.all_outputs())
         return next((name for name in makers if name != "__default__"), "ingest")
 
-    def without_lacking_sources(self, pipeline: Pipeline) -> tuple[Pipeline, list[str]]:
-        """Also returns a notice for each part that is left out."""
+    def fetch_sources(self, pipeline: Pipeline) -> tuple[Pipeline, list[str]]:
+        """Find or download the raw files. What needs a missing optional one is left out, with a notice."""
+        entries = {name: self.catalog.get(name) for name in sorted(pipeline.inputs())}
+        sources = {name: entry for name, entry in entries.items() if isinstance(entry, SourceDataset)}
         notices = []
-        for name in sorted(pipeline.inputs()):
-            source = self.catalog.get(name)
-            if isinstance(source, SourceDataset) and source.is_lacking():
-                dropped = pipeline.from_inputs(name)
-                needing = self.pipelines["__default__"].from_inputs(name).all_outputs()
-                skipped = ", ".join(sorted({self.maker(entry) for entry in needing} - {"ingest"}))
-                notices.append(f"The source has no {source.optional_file}, so {skipped} cannot run. {source.advice}")
-                pipeline -= dropped
+        for name, source in sorted(sources.items(), key=lambda pair: pair[1].optional):
+            try:
+                source.load()
+            except DatasetError as error:
+                if not source.optional:
+                    raise
+                needing = {self.maker(entry) for entry in self._everything.from_inputs(name).all_outputs()}
+                notices.append(f"{', '.join(sorted(needing - {'ingest'}))} cannot run: {error.__cause__}")
+                pipeline -= pipeline.from_inputs(name)
         return pipeline, notices
 
     def without_pinned_makers(self, pipeline: Pipeline, pinned: Mapping[str, str]) -> Pipeline:
@@ -54,6 +61,7 @@ class Preflight:
         """Fix each stored input's version: as pinned, or else the newest that agrees with what is pinned."""
         entries = {name: self.catalog.get(name) for name in sorted(pipeline.inputs() | set(pinned))}
         stored = {name: entry for name, entry in entries.items() if isinstance(entry, ArtifactDataset)}
+        stored = {name: entry for name, entry in stored.items() if name in pinned or not entry.skip_if_absent()}
         versions = {name: entry.list_versions(full_path=False) for name, entry in stored.items()}
         if missing := [name for name in stored if not versions[name]]:
             raise RecauseError(f"{missing[0]} is not stored yet. Run first: {self._command(missing)}")
@@ -89,8 +97,8 @@ class Preflight:
 
     def _command(self, missing: list[str]) -> str:
         """The pipelines that make these entries, and whatever they in turn lack."""
-        upstream = self.pipelines["__default__"].to_outputs(*missing).all_outputs()
-        needed = {self.maker(name) for name in upstream if not self.catalog.exists(name)}
+        upstream = self._everything.to_outputs(*missing).all_outputs()
+        needed = {self.maker(name) for name in upstream if not self.catalog.exists(name)} - {"tune"}
         return f"--pipelines {','.join(name for name in self.pipelines if name in needed)}"
 
 

@@ -1,11 +1,12 @@
 """What MLflow is told about each kind of artifact."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
 
 from recause.data.columns import USER
+from recause.evaluation.choices import Choices
 from recause.evaluation.crossfit import CrossFit, UserMetrics
 from recause.planning.planner import Planner
 from recause.planning.play import Played
@@ -24,10 +25,13 @@ class Record:
 def record_of(artifact: object) -> Record:
     match artifact:
         case CrossFit(choices=choices):
-            tables = {"settings_by_fold": choices.describe(), "trials": choices.trials}
-            return Record(choices.settings[choices.usual], curve=artifact.curve, tables=tables)
+            return replace(record_of(choices), curve=artifact.curve)
+        case Choices():
+            scores = artifact.trials.filter(regex="^validation_").rename_axis("trial").reset_index()
+            tables = {"settings_by_fold": artifact.describe(), "trials": artifact.trials}
+            return Record(artifact.settings[artifact.usual], curve=scores, tables=tables)
         case UserMetrics():
-            means = artifact.table.drop(columns=["seed", USER]).groupby("protocol").mean().stack()
+            means = artifact.table.drop(columns=["seed", USER]).groupby("protocol").mean().stack().dropna()
             return Record(metrics={f"{protocol}/{name}": value for (protocol, name), value in means.items()})
         case UserModel() | Planner():
             return Record(curve=artifact.curve)

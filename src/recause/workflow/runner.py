@@ -55,7 +55,7 @@ class TrackedRunner(SequentialRunner):
 
         pipeline = Pipeline(node for node in pipeline.nodes if node.name != REPORT_NODE)
         pipeline = preflight.without_pinned_makers(pipeline, request.load_versions)
-        pipeline, notices = preflight.without_lacking_sources(pipeline)
+        pipeline, notices = preflight.fetch_sources(pipeline)
         if not pipeline.nodes:
             raise RecauseError("There is nothing to run with these parameters.")
         stored = preflight.pin_inputs(pipeline, request.load_versions)

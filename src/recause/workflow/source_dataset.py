@@ -1,5 +1,7 @@
 """The catalog's entry for a publisher's files."""
 
+import logging
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -8,36 +10,80 @@ from kedro.io import AbstractDataset, DatasetError
 from recause.data.sources.files import SourceFiles
 from recause.errors import RecauseError
 
+_TIMEOUT_SECONDS = 20
+
 
 class SourceDataset(AbstractDataset[None, SourceFiles]):
-    """The folder or archive that the `source` parameter names. `advice` says how to get it.
+    """The folder or archive that the `source` parameter names, or else `filepath`, downloaded from `url`.
 
-    With `optional_file`, the entry stands for that one file, and a run leaves out what needs it if it is missing.
+    An `optional` entry is the one file that `filepath` names. If it cannot be had, a run leaves out what needs
+    it. Nothing is downloaded when `source` is given.
     """
 
     def __init__(
         self,
         *,
         source: str | None,
-        advice: str,
-        optional_file: str | None = None,
+        filepath: str,
+        url: str | None = None,
+        checksum: str | None = None,
+        advice: str = "",
+        optional: bool = False,
         metadata: dict[str, Any] | None = None,
     ) -> None:
-        self._source, self.advice, self.optional_file, self.metadata = source, advice, optional_file, metadata
+        self._source, self._path, self._url, self._checksum = source, Path(filepath), url, checksum
+        self._advice, self.optional, self.metadata = advice, optional, metadata
 
+    @cached_property
     def files(self) -> SourceFiles:
-        if self._source is None:
-            raise RecauseError(f"No source was given. {self.advice}")
-        return SourceFiles(Path(self._source).expanduser())
+        if self._source is not None:
+            given = SourceFiles(Path(self._source).expanduser())
+            if not self.optional or given.has(self._path.name):
+                return given
+        if self._path.exists():
+            self._verify()
+        elif self._url and self._source is None:
+            self._download(self._url)
+        else:
+            raise RecauseError(f"{self._path.name} is missing. {self._instructions}")
+        return SourceFiles(self._path)
 
-    def is_lacking(self) -> bool:
-        return self.optional_file is not None and not self.files().has(self.optional_file)
+    @property
+    def _instructions(self) -> str:
+        origin = f"Fetch {self._url}" if self._url else f"{self._advice} Get {self._path.name}"
+        otherwise = "in the source folder" if self.optional else "pass it or its folder as --params source=PATH"
+        return f"{origin} and put it at {self._path}, or {otherwise}."
+
+    def _verify(self) -> None:
+        from pooch.hashes import hash_matches
+
+        if not hash_matches(self._path, self._checksum):
+            raise RecauseError(
+                f"{self._path} fails its checksum: it is cut off or changed. Delete it, and it is fetched again."
+            )
+
+    def _download(self, url: str) -> None:
+        import pooch
+
+        pooch.get_logger().setLevel(logging.WARNING)
+        downloader = pooch.HTTPDownloader(progressbar=True, chunk_size=1 << 16, timeout=_TIMEOUT_SECONDS)
+        try:
+            pooch.retrieve(url, self._checksum, self._path.name, self._path.parent, downloader=downloader)
+        except OSError as error:  # as all of requests' errors are
+            raise RecauseError(
+                f"Cannot download {self._path.name} ({type(error).__name__}). {self._instructions}"
+            ) from error
+        except ValueError as error:
+            raise RecauseError(
+                f"The download of {url} fails its checksum: it was cut off, or the publisher changed it. Try again, "
+                "or fetch it yourself and pass it as --params source=PATH."
+            ) from error
 
     def load(self) -> SourceFiles:
-        return self.files()
+        return self.files
 
     def save(self, data: None) -> None:
         raise DatasetError("A source is read-only.")
 
     def _describe(self) -> dict[str, Any]:
-        return {"filepath": self._source}
+        return {"filepath": self._source or self._path}

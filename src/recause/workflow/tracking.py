@@ -17,12 +17,12 @@ from recause.workflow.lineage import Lineage, flatten
 from recause.workflow.records import Record, record_of
 from recause.workflow.store import experiment_id, open_store
 
-Child = tuple[str, int]  # model and seed
+Child = tuple[str, str]  # the model, and seed_N or tuning
 
 
 def child_of(entry: str) -> Child | None:
-    found = re.fullmatch(r"[^.]+\.([^.]+)\.seed_(\d+)\.\w+", entry)
-    return (found[1], int(found[2])) if found else None
+    found = re.fullmatch(r"[^.]+\.([^.]+)\.(?:(seed_\d+)\.\w+|tuning)", entry)
+    return (found[1], found[2] or "tuning") if found else None
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,10 @@ class Tracker:
     def node_started(self, node: Node) -> None:
         self._current = child = child_of(node.outputs[0])
         if child and child not in self._open:
-            labels = {"dataset": self._dataset, "model": child[0], "seed": child[1]}
-            run = self._create(f"{child[0]} seed {child[1]}", {"mlflow.parentRunId": self._parent}, labels)
+            labels = {"dataset": self._dataset, "model": child[0]}
+            if child[1] != "tuning":
+                labels["seed"] = child[1].removeprefix("seed_")
+            run = self._create(" ".join(child).replace("seed_", "seed "), {"mlflow.parentRunId": self._parent}, labels)
             self._open[child] = _OpenRun(run, _now())
         self._node_start = _now()
 

@@ -4,22 +4,21 @@ import numpy as np
 import pandas as pd
 
 from recause.data.log import Log, log_rows, vocabulary
-from recause.data.sources.core import Source
+from recause.data.sources.core import RatingsConfig, Source
 from recause.data.sources.files import SourceFiles
 from recause.data.truth import Truth
 from recause.errors import RecauseError
 
 REWARD_TABLE = "coat_pseudoGT_ratingM.ascii"
-CLICK_RATING = 4
 
 
-def read_logs(files: SourceFiles) -> tuple[Log, Log]:
+def read_logs(files: SourceFiles, config: RatingsConfig) -> tuple[Log, Log]:
     """The biased log and the randomly exposed rows."""
     train = _matrix(files, "train.ascii", 5)
     test = _matrix(files, "test.ascii", 5, train.shape)
     users, items = _vocabulary(files, "user", train.shape[0]), _vocabulary(files, "item", train.shape[1])
-    log = Log(rows=_rated(train), users=users, items=items)
-    return log, log.with_rows(_rated(test))
+    log = Log(rows=_rated(train, config), users=users, items=items, counts=config.count_clicks(train))
+    return log, log.with_rows(_rated(test, config))
 
 
 def read_truth(files: SourceFiles, log: Log) -> Truth:
@@ -27,9 +26,9 @@ def read_truth(files: SourceFiles, log: Log) -> Truth:
     return Truth(reward=_matrix(files, REWARD_TABLE, 5, log.shape).astype(np.float32))
 
 
-def _rated(ratings: np.ndarray) -> pd.DataFrame:
+def _rated(ratings: np.ndarray, config: RatingsConfig) -> pd.DataFrame:
     user, item = np.nonzero(ratings)
-    return log_rows(user, item, ratings[user, item] >= CLICK_RATING, ratings[user, item])
+    return log_rows(user, item, ratings[user, item] >= config.click_rating, ratings[user, item])
 
 
 def _vocabulary(files: SourceFiles, kind: str, size: int) -> pd.DataFrame:
@@ -63,4 +62,4 @@ def _matrix(files: SourceFiles, name: str, highest: int, shape: tuple[int, ...] 
     return np.array(list(rows.values()), dtype=np.int8)
 
 
-SOURCES = [Source("coat", read_logs, read_truth)]
+SOURCES = [Source("coat", RatingsConfig, read_logs, read_truth)]

@@ -2,14 +2,38 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
+from pydantic import Field
+
+from recause.config import Config
 from recause.data.log import Log
 from recause.data.sources.files import SourceFiles
 from recause.data.truth import Truth
 
 
+class RatingsConfig(Config):
+    click_rating: int = Field(4, ge=1, le=5, description="The lowest rating that counts as a click")
+
+    def count_clicks(self, ratings: np.ndarray) -> dict[str, int]:
+        return {f"Ratings of {self.click_rating} or more, which are clicks": int((ratings >= self.click_rating).sum())}
+
+
 @dataclass(frozen=True)
 class Source:
+    """`read_logs(files, config)` gives the biased log and the randomly exposed rows."""
+
     name: str
-    read_logs: Callable[[SourceFiles], tuple[Log, Log]]  # the biased log, and the randomly exposed rows
+    config: type[Config]
+    read_logs: Callable[[SourceFiles, Any], tuple[Log, Log]]
     read_truth: Callable[[SourceFiles, Log], Truth] | None = None
+
+
+@dataclass(frozen=True)
+class RatingsSource:
+    """Ratings with no random rows, from which a semi-synthetic world is made."""
+
+    name: str
+    read_ratings: Callable[[SourceFiles], Log]
+    config: type[Config] = Config

@@ -3,6 +3,7 @@
 import tarfile
 import zipfile
 import zlib
+from functools import cached_property
 from hashlib import sha256
 from pathlib import Path, PurePosixPath
 
@@ -12,12 +13,13 @@ _SEARCH_DEPTH = 3
 
 
 class SourceFiles:
-    """The files under a folder, or inside a zip or tar archive, by name. Nothing is unpacked to disk."""
+    """One file, or those in a folder or a zip or tar archive, by name. Nothing is unpacked to disk."""
 
     def __init__(self, path: Path) -> None:
         if not path.exists():
             raise RecauseError(f"The source {path} does not exist.")
         self.path = path
+        self._is_archive = path.is_file() and path.suffix.lower() in (".zip", ".tar", ".tgz", ".gz")
         self.hashes: dict[str, str] = {}  # of each file read so far
 
     def has(self, name: str) -> bool:
@@ -38,14 +40,17 @@ class SourceFiles:
 
     def _find(self, name: str) -> list[str]:
         """The shallowest members of that name, in any letter case."""
-        found = [member for member in self._members() if PurePosixPath(member).name.lower() == name.lower()]
+        found = [member for member in self._members if PurePosixPath(member).name.lower() == name.lower()]
         depth = min((member.count("/") for member in found), default=0)
         return sorted(member for member in found if member.count("/") == depth)
 
+    @cached_property
     def _members(self) -> list[str]:
         if self.path.is_dir():
             paths = (path for depth in range(_SEARCH_DEPTH) for path in self.path.glob("*/" * depth + "*"))
             return [path.relative_to(self.path).as_posix() for path in paths if path.is_file()]
+        if not self._is_archive:
+            return [self.path.name]
         try:
             if self.path.suffix.lower() == ".zip":
                 with zipfile.ZipFile(self.path) as zipped:
@@ -56,8 +61,8 @@ class SourceFiles:
             raise RecauseError(f"The source {self.path} is not a folder or a whole zip or tar archive.") from error
 
     def _content(self, member: str) -> bytes:
-        if self.path.is_dir():
-            return (self.path / member).read_bytes()
+        if not self._is_archive:
+            return (self.path / member if self.path.is_dir() else self.path).read_bytes()
         if self.path.suffix.lower() == ".zip":
             with zipfile.ZipFile(self.path) as zipped:
                 return zipped.read(member)

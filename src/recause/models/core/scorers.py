@@ -1,6 +1,8 @@
 """Fitted models. Evaluation and serving score through these, so they give the same answers."""
 
-from typing import Literal
+from collections.abc import Iterator
+from functools import reduce
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor
@@ -10,13 +12,16 @@ from recause.storage import Stored
 
 _PAIRS_PER_BLOCK = 16_384
 _USERS_PER_BLOCK = 1024
+_SCORES_PER_BLOCK = 1 << 22
 _ALL = slice(None)
+
+Scale = Literal["logit", "probability", "score"]
 
 
 class Table(Stored):
     """A users x items table that is never built whole. Higher is better on each `scale`."""
 
-    scale: Literal["logit", "probability", "score"] = "logit"
+    scale: Scale = "logit"
 
     def at(self, user: Tensor, item: Tensor) -> Tensor:
         """user, item [pairs] -> [pairs]."""
@@ -38,9 +43,9 @@ class Factors(Table):
     items: Tensor  # [items, k]
 
     @classmethod
-    def per_item(cls, values: Tensor, n_users: int) -> "Factors":
-        """The same probabilities [items] for every user."""
-        return cls(users=torch.ones(n_users, 1), items=values[:, None].clone(), scale="probability")
+    def per_item(cls, values: Tensor, n_users: int, scale: Scale = "probability") -> "Factors":
+        """The same values [items] for every user."""
+        return cls(users=torch.ones(n_users, 1), items=values[:, None].clone(), scale=scale)
 
     def at(self, user: Tensor, item: Tensor) -> Tensor:
         blocks = zip(user.split(_PAIRS_PER_BLOCK), item.split(_PAIRS_PER_BLOCK), strict=True)
@@ -54,16 +59,20 @@ class Factors(Table):
 
 
 class Mixture(Table):
-    """The mean probability of several tables of logits."""
+    """The mean probability of several tables of logits, and at least `floor`."""
 
     members: list[Factors]
+    floor: float = 0
     scale: Literal["probability"] = "probability"
 
     def at(self, user: Tensor, item: Tensor) -> Tensor:
-        return sum(member.at(user, item).sigmoid_() for member in self.members) / torch.tensor(len(self.members))
+        return self._mean(member.at(user, item) for member in self.members)
 
     def rows(self, user: Tensor, item: Tensor | slice = _ALL) -> Tensor:
-        return sum(member.rows(user, item).sigmoid_() for member in self.members) / torch.tensor(len(self.members))
+        return self._mean(member.rows(user, item) for member in self.members)
+
+    def _mean(self, logits: Iterator[Tensor]) -> Tensor:
+        return reduce(Tensor.add_, map(Tensor.sigmoid_, logits)).div_(len(self.members)).clamp_min_(self.floor)
 
 
 class Neighbours(Table):
@@ -94,6 +103,30 @@ def positions_of(starts: Tensor, chosen: Tensor) -> tuple[Tensor, Tensor]:
     counts = starts[chosen + 1] - first
     row = torch.repeat_interleave(counts)
     return row, torch.arange(len(row)) + (first + counts - counts.cumsum(0))[row]
+
+
+class Best(NamedTuple):
+    """Flat lists. `row` is the place of each entry's user among those asked for, and `place` counts from 0."""
+
+    row: Tensor
+    place: Tensor
+    item: Tensor
+    value: Tensor
+
+
+def best_items(table: Table, users: Tensor, k: int, seen: Tensor | None, starts: Tensor) -> Best:
+    """Up to k items for each user, in bounded memory, less seen[starts[user] : starts[user + 1]]."""
+    n_items = table.rows(users[:0]).shape[1]
+    tops = []
+    for block in users.split(max(1, _SCORES_PER_BLOCK // n_items)):
+        scores = table.rows(block)
+        if seen is not None:
+            row, position = positions_of(starts, block)
+            scores[row, seen[position]] = -torch.inf
+        tops.append(scores.topk(min(k, n_items)))
+    values, items = (torch.cat(part) for part in zip(*tops, strict=True))
+    row, place = (values > -torch.inf).nonzero().T
+    return Best(row, place, items[row, place], values[row, place])
 
 
 class Scorer(Stored):

@@ -2,7 +2,7 @@
 
 from kedro.pipeline import Pipeline
 
-from recause.evaluation.crossfit import score_users
+from recause.evaluation.scoring import score_users
 from recause.pipelines.evaluate.nodes import gather_seeds, rank_models
 from recause.pipelines.parameters import Parameters
 from recause.pipelines.wiring import step
@@ -10,12 +10,13 @@ from recause.pipelines.wiring import step
 
 def create_pipeline(parameters: Parameters) -> Pipeline:
     entry, nodes = parameters.entry, []
+    truth = [entry("truth")] if parameters.is_generated else []
     for name in parameters.models:
         scored = [entry(name, seed, "metrics") for seed in range(parameters.seeds)]
         for seed, output in enumerate(scored):
-            inputs = [entry(name, seed, "fit"), entry("held_out"), "params:cutoffs"]
+            inputs = [entry(name, seed, "fit"), entry("log"), entry("held_out"), "params:cutoffs", *truth]
             nodes.append(step(f"preference.{name}.score_seed_{seed}", score_users, inputs, output))
         nodes.append(step(f"preference.{name}.gather_seeds", gather_seeds, scored, entry(name, "metrics")))
-    inputs = ["params:search", *(entry(name, "metrics") for name in parameters.models)]
+    inputs = ["params:search.metric", *(entry(name, "metrics") for name in parameters.models)]
     tables = [entry("leaderboard"), entry("comparisons"), entry("leaderboard_plot")]
     return Pipeline([*nodes, step("preference.rank_models", rank_models, inputs, tables, dataset=parameters.dataset)])

@@ -20,7 +20,7 @@ def fit_models(group: str, names: list[str], parameters: Parameters) -> Pipeline
     data = [entry("log"), entry("held_out")]
     nodes = []
     for name in names:
-        choices, settings = entry(name, "choices"), [f"params:settings.{name}", "params:search"]
+        choices, settings = entry(name, "choices"), [f"params:settings.{name}", "params:search", entry("tuned")]
         nodes.append(step(f"preference.{name}.search", search, [*data, *settings], choices, model=name))
         nodes += [
             step(

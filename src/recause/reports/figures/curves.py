@@ -16,6 +16,6 @@ def curve_figure(curve: pd.DataFrame) -> Figure:
     for own, (name, values) in zip(axes, series.items(), strict=True):
         own.plot(values.dropna(), color=ACCENT, marker=".")
         own.locator_params(nbins=5)
-        own.set_title(str(name).replace("_", " "), y=1)
+        own.set_title(str(name).replace("_", " ").replace("/", ", "), y=1)
         own.set_xlabel(series.index.name)
     return figure

@@ -1,0 +1,24 @@
+dataset: kuairand
+pipelines: [ingest, recrec, baselines, evaluate]
+protocol: [holdout, paper]
+reading: {label: is_click, tabs: null}
+models:
+  [recrec-i, recrec-f, recrec-i-paper, recrec-f-paper, recrec-lightgcn, recrec-average, recrec-no-exposure,
+   popularity, mf, wmf, expomf, rel-mf, cjmf, biser, ease]
+search: {trials: 8} # thousands of test users make a short search reliable
+
+# The same dimensions for every model, kept low because ExpoMF and BISER visit all 207 million pairs.
+settings:
+  recrec-i: &sizes {dimension: [16, 32]}
+  recrec-f: *sizes
+  recrec-i-paper: *sizes
+  recrec-f-paper: *sizes
+  recrec-lightgcn: *sizes
+  recrec-average: *sizes
+  recrec-no-exposure: *sizes
+  mf: *sizes
+  wmf: *sizes
+  expomf: *sizes
+  rel-mf: *sizes
+  cjmf: *sizes
+  biser: *sizes

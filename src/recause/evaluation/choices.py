@@ -1,0 +1,136 @@
+"""Choosing settings under a protocol's rules: no user's own test rows choose for that user."""
+
+import json
+from collections.abc import Mapping, Sequence
+from hashlib import sha256
+from statistics import mode
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from pydantic import Field
+
+from recause.config import Config
+from recause.data.columns import CLICK, ITEM, USER
+from recause.data.log import Log
+from recause.data.splits import FOLDS, HeldOut
+from recause.evaluation.ranking import METRICS, ranking_metrics
+from recause.evaluation.search import DEFAULT_TRIALS, Settings, Trial, Trials, search
+from recause.evaluation.space import SearchSpace
+from recause.evaluation.validation import ClickJudge
+from recause.models.core.clicks import Clicks
+from recause.models.core.model import Model
+from recause.models.core.scorers import Scorer, Table
+from recause.storage import Stored
+
+
+class SearchConfig(Config):
+    trials: int = Field(DEFAULT_TRIALS, ge=1, le=100_000)
+    metric: str = Field("ndcg_at_5", pattern=rf"^({'|'.join(METRICS)})_at_[1-9]\d*$")
+    use_tuned: bool = Field(True, description="Take what `tune` chose, if it tuned this very problem")
+
+
+class Choices(Stored):
+    """A search's outcome. `by_fold[protocol][fold]` is an index into `settings`."""
+
+    model: str
+    metric: str
+    budget: str
+    problem: str  # see `Problem.digest`
+    settings: list[Settings]
+    by_fold: dict[str, list[int]]
+    trials: pd.DataFrame  # settings, and the mean validation score under each protocol
+
+    def describe(self) -> pd.DataFrame:
+        """A row for each protocol and chosen setting. `settings` names only what the search varied."""
+        varied = [key for key in self.settings[0] if self.trials[key].nunique(dropna=False) > 1]
+        rows = [
+            {
+                "model": self.model,
+                "search": self.budget,
+                "protocol": protocol,
+                "folds": " ".join(str(fold) for fold, own in enumerate(choices) if own == index),
+                "settings": ", ".join(f"{key}={self.settings[index][key]}" for key in varied) or "none searched",
+            }
+            for protocol, choices in self.by_fold.items()
+            for index in dict.fromkeys(choices)
+        ]
+        return pd.DataFrame(rows)
+
+    @property
+    def usual(self) -> int:
+        """The choice of most folds, under the first protocol."""
+        return mode(next(iter(self.by_fold.values())))
+
+    def with_settings(self, **changes: Any) -> Self:
+        return self.model_copy(update={"settings": [own | changes for own in self.settings]})
+
+
+def values_at(table: Table, rows: pd.DataFrame) -> np.ndarray:
+    return table.at(torch.tensor(rows[USER].to_numpy()), torch.tensor(rows[ITEM].to_numpy())).numpy()
+
+
+def cutoff_of(metric: str) -> int:
+    return int(metric.rpartition("_")[2])
+
+
+class Problem:
+    """The clicks to train on, and the judge of each fit."""
+
+    def __init__(self, log: Log, held_out: HeldOut, metric: str) -> None:
+        self.log, self.held_out, self.metric = log, held_out, metric
+        self.clicks = Clicks.from_log(held_out.training(log))
+        self._click_judge = None
+        if held_out.validation is not None:
+            held = Clicks.from_log(log.with_rows(log.rows.loc[held_out.validation]))
+            self._click_judge = ClickJudge(self.clicks, held, np.random.default_rng(0))
+
+    @property
+    def choosers(self) -> int:
+        return 1 if self._click_judge else len(self.held_out.rows) * FOLDS
+
+    @property
+    def score_name(self) -> str:
+        return "validation_gain" if self._click_judge else f"validation_{self.metric}"
+
+    def judge(self, scorer: Scorer) -> np.ndarray:
+        """One score from held-out clicks, or else, for each protocol and fold, the other folds' mean metric."""
+        if self._click_judge:
+            return self._click_judge(scorer)
+        scores = []
+        for rows in self.held_out.rows.values():
+            ranked = rows[USER].to_numpy(), rows[CLICK].to_numpy(), values_at(scorer.preference, rows)
+            users, values = ranking_metrics(*ranked, [cutoff_of(self.metric)])
+            scores += [values[self.metric][self.held_out.fold[users] != fold].mean() for fold in range(FOLDS)]
+        return np.array(scores)
+
+    def digest(self, model: Model[Any], given: Mapping[str, Any]) -> str:
+        """Equal for searches of the same space, on the same data, for the same metric."""
+        parts = [model.name, repr(SearchSpace(model, given).options), self.metric, self.held_out.digest(self.log)]
+        return sha256(json.dumps(parts).encode()).hexdigest()[:16]
+
+    def choices(
+        self, model: Model[Any], given: Mapping[str, Any], budget: str, best: Sequence[Trial], tried: Sequence[Trial]
+    ) -> Choices:
+        """`best` has each chooser's pick."""
+        protocols, picks = list(self.held_out.rows), [trial.settings for trial in best]
+        distinct = [settings for index, settings in enumerate(picks) if settings not in picks[:index]]
+        shape = len(protocols), FOLDS
+        by_fold = np.resize([distinct.index(settings) for settings in picks], shape).tolist()
+        means = np.array([np.resize(trial.scores, shape).mean(1) for trial in tried])
+        scores = pd.DataFrame(means, columns=[f"{self.score_name}/{protocol}" for protocol in protocols])
+        return Choices(
+            model=model.name,
+            metric=self.metric,
+            budget=budget,
+            problem=self.digest(model, given),
+            settings=distinct,
+            by_fold=dict(zip(protocols, by_fold, strict=True)),
+            trials=pd.DataFrame([trial.settings for trial in tried]).join(scores),
+        )
+
+
+def choose_settings(model: Model[Any], problem: Problem, given: Mapping[str, Any], budget: int) -> Choices:
+    trials = Trials(SearchSpace(model, given), problem.clicks, 0, problem.judge)
+    return problem.choices(model, given, f"{budget} trials", search(trials, budget), trials.all)

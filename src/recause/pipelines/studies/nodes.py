@@ -1,0 +1,50 @@
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+
+from recause.data.log import Log
+from recause.data.semi_synthetic import SemiSyntheticConfig
+from recause.data.splits import HeldOut
+from recause.evaluation import exposure, sweeps
+from recause.evaluation.choices import Choices, Problem, SearchConfig
+from recause.evaluation.crossfit import CrossFit
+
+
+def vary_setting(
+    log: Log, held_out: HeldOut, choices: Choices, levels: list[float], seeds: int, *, setting: str
+) -> pd.DataFrame:
+    return sweeps.vary_setting(Problem(log, held_out, choices.metric), choices, setting, levels, seeds)
+
+
+def ablate(
+    log: Log, held_out: HeldOut, given: dict[str, Any], search: SearchConfig, seeds: int, *, model: str
+) -> pd.DataFrame:
+    return sweeps.ablate(Problem(log, held_out, search.metric), model, given, search.trials, seeds)
+
+
+def vary_bias(
+    ratings: Log,
+    world: SemiSyntheticConfig,
+    strengths: list[float],
+    given: dict[str, Any],
+    search: SearchConfig,
+    seeds: int,
+    *,
+    model: str,
+) -> pd.DataFrame:
+    return sweeps.vary_bias(ratings, world, strengths, model, given, search, seeds)
+
+
+def analyse_exposure(log: Log, held_out: HeldOut, *fits: CrossFit) -> pd.DataFrame:
+    return exposure.analyse_exposure(held_out.training(log), fits)
+
+
+def gather_models(
+    metric: str, *tables: pd.DataFrame, draw: Callable[[pd.DataFrame, str], bytes]
+) -> tuple[pd.DataFrame, bytes]:
+    """Rows of the main metric come first."""
+    table = pd.concat(tables, ignore_index=True)
+    if "metric" in table:
+        table = table.sort_values("metric", key=lambda names: names != metric, kind="stable")
+    return table, draw(table, metric)

@@ -1,0 +1,55 @@
+"""The sections on sessions and the user model."""
+
+import pandas as pd
+
+from recause.reports.page import Picture, Section, Table
+from recause.reports.tables import counted_seeds, leads, metric_label, ranked, verdict
+
+_MODES = {
+    "no_repeat": "no item twice",
+    "free": "repeats allowed",
+    "fixed_length": "no item twice, and the exit rule ignored",
+}
+
+
+def sessions(planning: pd.DataFrame, planning_comparisons: pd.DataFrame, planning_plot: bytes) -> Section:
+    section = Section(
+        "Sessions", pictures=[Picture("Every policy plays every user, with 95% intervals.", planning_plot)]
+    )
+    for mode, rows in planning.groupby("mode", sort=False):
+        table = ranked(rows, "policy", list(rows["metric"].unique()), 2)
+        caption = f"mode {mode} ({_MODES[mode]}), protocol {rows['protocol'].iloc[0]}, mean of {counted_seeds(rows)}"
+        main = mode == "no_repeat"
+        section.tables.append(Table(caption if main else caption.capitalize(), table, main))
+        pairs = planning_comparisons[planning_comparisons["mode"] == mode]
+        subject = "cirs" if "cirs" in set(table["Policy"]) else table["Policy"].iloc[0]
+        if len(pairs):
+            section.tables.append(Table(f"{subject} against each policy, paired ({mode})", leads(pairs, subject, 2)))
+        if mode != "fixed_length":
+            section.findings.append(f"In {mode} reward, {verdict(pairs, subject)}" if len(pairs) else "")
+    section.notes.append(
+        "Rewards come from the true environment; the planners train in a simulator fitted on the log alone. As in "
+        "CIRS, the simulator knows the exit rule, but only as a yes or no for each item. oracle plays on true "
+        "rewards, so it is a yardstick and no rival. Coverage is the share of items played to anyone, and its "
+        "interval is over seeds only."
+    )
+    return section
+
+
+def user_model(user_models: pd.DataFrame, recovery_plot: bytes | None = None) -> Section:
+    means = user_models.drop(columns="seed").groupby("model").mean().T.rename(metric_label).rename_axis("Measure")
+    cells = means.map("{:.3f}".format, na_action="ignore").fillna("").reset_index()
+    section = Section(
+        "User model",
+        background=True,
+        tables=[Table(f"mean of {user_models['seed'].nunique()} seeds", cells, main=True)],
+    )
+    section.notes.append("The error is on logged rows held out from training. Correlations are with planted values.")
+    if recovery_plot:
+        section.pictures.append(Picture("What the first seed learned. On the line it is exact.", recovery_plot))
+    if "decay_seconds" not in user_models:
+        section.notes[0] = (
+            "The error is on logged rows held out from training. This log has no times, so only interest is "
+            "fitted: the two user models are the same, and cirs takes sensitivity and unendurableness as 1."
+        )
+    return section

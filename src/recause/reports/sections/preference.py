@@ -1,0 +1,66 @@
+"""The sections on ranking, settings and data."""
+
+import pandas as pd
+
+from recause.reports.page import Picture, Section, Table
+from recause.reports.tables import counted_seeds, leads, metric_label, number, ranked, verdict
+
+_PROTOCOLS = {
+    "holdout": "holdout ranks each user's randomly exposed rows, less the pairs that the log also has.",
+    "paper": "paper ranks all of each user's randomly exposed rows, as the ReCRec paper's Table 3 does.",
+    "semi_synthetic": "semi_synthetic ranks all unclicked pairs against what users truly like, and chooses settings "
+    "on a tenth of the clicks.",
+}
+
+
+def ranking(leaderboard: pd.DataFrame, comparisons: pd.DataFrame, leaderboard_plot: bytes) -> Section:
+    metric = leaderboard["metric"].iloc[0]
+    cutoff = metric.rpartition("_")[2]
+    shown = list(dict.fromkeys([metric, *(f"{name}_at_{cutoff}" for name in ("ndcg", "recall", "map"))]))
+    section = Section("Preference", pictures=[Picture("Ranking quality on held-out rows.", leaderboard_plot)])
+    for protocol, rows in leaderboard.groupby("protocol", sort=False):
+        table = ranked(rows, "model", shown, 3)
+        pairs = comparisons[comparisons["protocol"] == protocol]
+        best = table["Model"].iloc[0]
+        ours = next((name for name in table["Model"] if name.startswith("recrec") and "-no-" not in name), best)
+        lead = f"Under {protocol}, {best} has the highest {metric_label(metric)}."
+        section.findings.append(f"{lead} {verdict(pairs, ours)}")
+        section.tables.append(Table(f"protocol {protocol}, mean of {counted_seeds(rows)}", table, main=True))
+        section.tables.append(Table(f"{ours} against each model, paired ({protocol})", leads(pairs, ours, 3)))
+        means = rows.pivot(index="model", columns="metric", values="mean").loc[table["Model"], rows["metric"].unique()]
+        cells = means.map(number).rename_axis("Model")
+        of_ranking = cells.columns.str.match("ndcg|map|recall")
+        for title, own in (("Every ranking metric", of_ranking), ("Log loss, variance and reach", ~of_ranking)):
+            section.tables.append(
+                Table(f"{title} ({protocol})", cells.loc[:, own].rename(columns=metric_label).reset_index())
+            )
+        section.notes.append(f"Protocol {_PROTOCOLS[protocol]}")
+    section.notes.append(
+        "Each user is scored with settings and a stopping point chosen without their own test rows. Intervals come from a "
+        "bootstrap over users and seeds. Two models can differ even where their intervals overlap, since they "
+        "are scored on the same users: the verdicts use paired tests at 5%, with Holm's correction."
+    )
+    section.notes.append(
+        "Log loss is for models that give probabilities; one that down-weights non-clicks is not calibrated. "
+        "Popularity@10 is the mean percentile, by clicks, of each user's ten best unclicked items, so 0.5 is no bias. "
+        "Coverage@10 is the share of items in anyone's ten."
+    )
+    return section
+
+
+def settings(
+    recrec_settings: pd.DataFrame | None = None,
+    baselines_settings: pd.DataFrame | None = None,
+    tune_settings: pd.DataFrame | None = None,
+) -> Section:
+    cells = (
+        pd.concat([recrec_settings, baselines_settings, tune_settings]).drop_duplicates().rename(columns=str.capitalize)
+    )
+    return Section(
+        "Settings", tables=[Table("what was chosen for each fold of users", cells, main=True)], background=True
+    )
+
+
+def data(counts: pd.DataFrame) -> Section:
+    cells = pd.DataFrame({"What": counts["what"], "Count": counts["count"].map("{:,}".format)})
+    return Section("Data", tables=[Table("rows before and after each filter", cells, main=True)], background=True)

@@ -1,0 +1,92 @@
+"""The sections on the studies. Figure numbers are the ReCRec paper's."""
+
+from collections.abc import Callable
+
+import pandas as pd
+
+from recause.evaluation.sweeps import WHOLE
+from recause.reports.page import Picture, Section, Table
+from recause.reports.tables import metric_label, number, span
+
+_HELD = "The other settings stay as they were chosen for each fold."
+
+
+def _by_level(study: pd.DataFrame, metric: str, main: bool = False) -> list[Table]:
+    """A row per model and a column per level, and folded away, the same with intervals."""
+    tables = []
+    for protocol, rows in study[study["metric"] == metric].groupby("protocol", sort=False):
+        caption = f"{metric_label(metric)}, protocol {protocol}"
+        means = rows["mean"].map(number)
+        intervals = means + " (" + rows["ci_low"].map(number) + " to " + rows["ci_high"].map(number) + ")"
+        for cells, title, shown in [(means, caption, True)] * main + [
+            (intervals, f"{caption}, with 95% intervals", False)
+        ]:
+            wide = rows.assign(cell=cells).pivot(index="model", columns="level", values="cell").fillna("")
+            wide = wide.rename(columns="{:g}".format).rename_axis(index="Model", columns=None).reset_index()
+            tables.append(Table(title, wide, shown))
+    return tables
+
+
+def bias_strength(bias_strength_study: pd.DataFrame, bias_strength_plot: bytes) -> Section:
+    study = bias_strength_study
+    tables = _by_level(study, "preference_log_loss", main=True)
+    for metric in (study["metric"].iloc[0], "exposure_log_loss", "variance", "ideal_variance"):
+        tables += _by_level(study, metric)
+    losses = study[study["metric"] == "preference_log_loss"].sort_values("mean").groupby("level")["model"].first()
+    winners = ", ".join(f"{model} at {level:g}" for level, model in losses.items())
+    caption = "Figures 3 and 4. Each strength is a new world with its own search. Only NDCG is better when higher."
+    finding = f"The lowest preference log loss: {winners}." if winners else ""
+    return Section("Bias strength", [finding], tables=tables, pictures=[Picture(caption, bias_strength_plot)])
+
+
+def cutoff(cutoff_plot: bytes) -> Section:
+    return Section("Cutoff", pictures=[Picture("Figures 5 and 6. leaderboard.csv has the intervals.", cutoff_plot)])
+
+
+def exposure(exposure_study: pd.DataFrame, exposure_plot: bytes) -> Section:
+    rows = exposure_study[exposure_study["activity"] == 0]
+    wide = rows.pivot(index=["model", "measure"], columns="popularity", values="mean").map(number).fillna("")
+    cells = wide.rename(columns=lambda group: str(group or "all")).reset_index().rename(columns=str.capitalize)
+    caption = "Figure 7. What the share of each case leaves is neither liked nor shown. Bands are over seeds."
+    note = (
+        "Clicks identify only preference times exposure. The split rests on the exposure model's form, its start and "
+        "its prior, so exposure that rises with popularity is partly assumed."
+    )
+    tables = [Table("Means by tenths of item popularity", cells)]
+    return Section("Exposure", notes=[note], tables=tables, pictures=[Picture(caption, exposure_plot)])
+
+
+def ablation(ablation_study: pd.DataFrame, ablation_plot: bytes) -> Section:
+    metric = ablation_study["metric"].iloc[0]
+    rows = ablation_study[ablation_study["metric"] == metric]
+    changed = rows["level"] != WHOLE
+    intervals = [span(*ends, 3) for ends in zip(rows["change_low"], rows["change_high"], strict=True)]
+    cells = pd.DataFrame(
+        {
+            "Model": rows["model"],
+            "Protocol": rows["protocol"],
+            "Left out": rows["level"],
+            metric_label(metric): rows["mean"].map(number),
+            "Change": rows["change"].map("{:+.3f}".format).where(changed, ""),
+            "95% interval": pd.Series(intervals, rows.index).where(changed, ""),
+        }
+    )
+    caption = "Figure 8, as paired changes. Each variant has its own search. Without reasoning is recrec-no-exposure."
+    return Section(
+        "Ablation", tables=[Table("each part left out", cells, True)], pictures=[Picture(caption, ablation_plot)]
+    )
+
+
+def dimension(dimension_study: pd.DataFrame, dimension_plot: bytes) -> Section:
+    tables = _by_level(dimension_study, dimension_study["metric"].iloc[0], main=True)
+    return Section("Dimension", tables=tables, pictures=[Picture(f"Figure 9. {_HELD}", dimension_plot)])
+
+
+def popularity_weight(popularity_weight_study: pd.DataFrame, popularity_weight_plot: bytes) -> Section:
+    tables = _by_level(popularity_weight_study, popularity_weight_study["metric"].iloc[0], main=True)
+    return Section(
+        "Popularity weight", tables=tables, pictures=[Picture(f"Figure 10. {_HELD}", popularity_weight_plot)]
+    )
+
+
+SECTIONS: list[Callable[..., Section]] = [bias_strength, cutoff, exposure, ablation, dimension, popularity_weight]
