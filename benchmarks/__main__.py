@@ -1,5 +1,6 @@
 import sys
 from importlib import import_module
 
-for name in sys.argv[1:] or ["als", "ppo"]:
-    import_module(f"benchmarks.{name}").main()
+if __name__ == "__main__":
+    for name in sys.argv[1:] or ["als", "ppo", "runs"]:
+        import_module(f"benchmarks.{name}").main()

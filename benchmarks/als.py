@@ -1,9 +1,10 @@
 """Time for one ReCRec-I fit to reach the NDCG@5 of implicit's best ALS, on logs of Yahoo!R3's shape.
 
-ALS picks its best setting on the very rows that score it. ReCRec keeps its default settings, and only its
-number of epochs is found here. Both are timed from arrays of user and item indices to a fitted model.
+Each takes the best of its grid on the rows that score it, so both figures are ceilings; ALS has the larger grid.
+Both are timed from arrays of user and item indices to a fitted model.
 """
 
+from functools import partial
 from itertools import product
 from statistics import median
 from timeit import repeat
@@ -20,7 +21,13 @@ from recause.evaluation.ranking import ranking_metrics
 from recause.models import models
 from recause.models.core.clicks import Clicks
 
-GRID = {"factors": [8, 16, 32], "regularization": [10, 50, 150, 400], "alpha": [4, 12, 32, 80], "iterations": [15]}
+ALS_GRID = {"factors": [8, 16, 32], "regularization": [1, 10, 50, 150], "alpha": [4, 12, 32, 80], "iterations": [15]}
+RECREC_GRID = {"dimension": [8, 16, 32], "regularization": [0.1, 0.2, 0.4], "nonclick_ratio": [4, 12, 32]}
+
+
+def best_of(grid, quality):
+    points = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+    return max(((quality(point), point) for point in points), key=lambda pair: pair[0])
 
 
 def seconds(function):
@@ -42,23 +49,23 @@ def compare(seed):
         als.fit(csr_matrix((np.ones(len(user), np.float32), (user, item)), world.log.shape), show_progress=False)
         return als.user_factors, als.item_factors
 
-    def fit_recrec(epochs):
+    def fit_recrec(settings):
         model = models["recrec-i"]
-        factors = model.fit(Clicks(user, item, world.log.shape), model.config(epochs=epochs), 0).preference
+        factors = model.fit(Clicks(user, item, world.log.shape), model.config(**settings), 0).preference
         return factors.users, factors.items
 
     with threadpool_limits(1, "blas"):  # as implicit's docs advise
-        grid = [dict(zip(GRID, values, strict=True)) for values in product(*GRID.values())]
-        target, best = max(((ndcg(*fit_als(settings)), settings) for settings in grid), key=lambda pair: pair[0])
+        target, best = best_of(ALS_GRID, lambda settings: ndcg(*fit_als(settings)))
         als_seconds = seconds(lambda: fit_als(best))
     print(f"World {seed}: {len(user):,} clicks. ALS {target:.3f} in {als_seconds:.3f} s with {best}")
-    epochs = next((epochs for epochs in range(1, 61) if ndcg(*fit_recrec(epochs)) >= target), None)
+    _, best = best_of(RECREC_GRID, lambda settings: ndcg(*fit_recrec(settings)))
+    epochs = next((count for count in range(1, 41) if ndcg(*fit_recrec(best | {"epochs": count})) >= target), None)
     if epochs is None:
-        print("  ReCRec-I does not reach it in 60 epochs")
+        print("  ReCRec-I does not reach it in 40 epochs")
         return
     for count in (epochs, 40):
-        own = seconds(lambda count=count: fit_recrec(count))
-        quality = ndcg(*fit_recrec(count))
+        fit = partial(fit_recrec, best | {"epochs": count})
+        own, quality = seconds(fit), ndcg(*fit())
         print(f"  ReCRec-I {quality:.3f} after {count} epochs in {own:.3f} s: {own / als_seconds:.2f} of ALS's time")
 
 

@@ -3,11 +3,16 @@ import shutil
 import numpy as np
 import pytest
 
-from recause.data.sources.coat import read_logs
+from recause.data.sources import coat
+from recause.data.sources.core import RatingsConfig
 from recause.data.sources.files import SourceFiles
 from recause.errors import RecauseError
 
 from publishers import write_coat
+
+
+def read_logs(files):
+    return coat.read_logs(files, RatingsConfig())
 
 
 @pytest.fixture

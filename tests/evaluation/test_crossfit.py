@@ -1,50 +1,77 @@
 import numpy as np
 import pytest
+from optuna.storages import InMemoryStorage
 
+from recause.data.splits import hold_out
 from recause.errors import RecauseError
-from recause.evaluation.crossfit import SearchConfig, choose_settings, cross_fit, pair_scores, score_users
+from recause.evaluation.choices import Problem, choose_settings, values_at
+from recause.evaluation.crossfit import cross_fit, rank_test_rows
 from recause.evaluation.ranking import ranking_metrics
 from recause.evaluation.search import Trials, search
 from recause.evaluation.space import SearchSpace
+from recause.evaluation.tuning import tune_settings
 from recause.models import models
 
-MODEL, GIVEN, CONFIG = models["recrec-i"], {"dimension": [4, 8], "epochs": [4, 12]}, SearchConfig(trials=10)
+MODEL, GIVEN = models["recrec-i"], {"dimension": [4, 8], "epochs": [4, 12]}
 
 
-def chosen(choices, fold):
-    return choices.settings[choices.by_fold["holdout"][fold]]
+def built_in(problem, trials=10):
+    return choose_settings(MODEL, problem, GIVEN, trials)
 
 
-def test_a_folds_own_labels_never_move_its_choice(clicks, held_out):
-    honest = choose_settings(MODEL, clicks, held_out, GIVEN, CONFIG)
-    flipped = {
-        protocol: rows.assign(click=rows.click ^ (held_out.fold[rows.user] != 0))
-        for protocol, rows in held_out.rows.items()
-    }
-    only_own = {
-        protocol: rows.assign(click=rows.click ^ (held_out.fold[rows.user] == 0))
-        for protocol, rows in held_out.rows.items()
-    }
-    others_changed, own_changed = (
-        choose_settings(MODEL, clicks, held_out.model_copy(update={"rows": rows}), GIVEN, CONFIG)
-        for rows in (flipped, only_own)
-    )
-    assert chosen(own_changed, 0) == chosen(honest, 0)
-    assert chosen(others_changed, 0) != chosen(honest, 0)
+def optuna_search(problem, trials=12, storage=None):
+    storage = storage or InMemoryStorage()
+    return tune_settings(MODEL, problem, GIVEN, trials, lambda name: storage)
 
 
-def test_each_user_is_scored_by_their_folds_choice(clicks, held_out):
-    choices = choose_settings(MODEL, clicks, held_out, GIVEN, SearchConfig(trials=1))
+@pytest.fixture(scope="module")
+def problem(world):
+    return Problem(world.log, hold_out(world.log, world.random_rows, ["holdout"]), "ndcg_at_5")
+
+
+@pytest.mark.parametrize("choose", [built_in, optuna_search])
+def test_a_folds_own_labels_never_move_its_choice(problem, choose):
+    def first_folds_choice(flipped_folds):
+        rows = problem.held_out.rows["holdout"]
+        rows = rows.assign(click=rows.click ^ np.isin(problem.held_out.fold[rows.user], flipped_folds))
+        choices = choose(
+            Problem(problem.log, problem.held_out.model_copy(update={"rows": {"holdout": rows}}), "ndcg_at_5")
+        )
+        return choices.settings[choices.by_fold["holdout"][0]]
+
+    assert first_folds_choice([]) == first_folds_choice([0]) != first_folds_choice([1, 2, 3, 4])
+
+
+def test_resumed_tuning_ends_where_one_run_would(problem, monkeypatch):
+    storage = InMemoryStorage()
+    optuna_search(problem, 11, storage)
+    resumed = optuna_search(problem, 13, storage)
+    assert resumed.trials.equals(optuna_search(problem, 13).trials)
+    monkeypatch.setattr(Trials, "of", None)
+    assert optuna_search(problem, 13, storage).settings == resumed.settings
+
+
+def test_each_user_is_scored_by_their_folds_choice(problem):
     settings = [MODEL.config(epochs=epochs).model_dump() for epochs in (1, 20)]
-    by_fold = {"holdout": [0, 1, 1, 0, 1], "paper": [0] * 5}
-    fit = cross_fit(MODEL, clicks, held_out, choices.model_copy(update={"settings": settings, "by_fold": by_fold}), 4)
-    table = score_users(fit, held_out, [5]).table.query("protocol == 'holdout'")
+    by_fold, held_out = [0, 1, 1, 0, 1], problem.held_out
+    choices = built_in(problem, 1).model_copy(update={"settings": settings, "by_fold": {"holdout": by_fold}})
+    table = rank_test_rows(cross_fit(MODEL, problem, choices, 4), held_out, [5]).table
     rows = held_out.rows["holdout"]
-    for fold, index in enumerate(by_fold["holdout"]):
-        scores = pair_scores(MODEL.fit(clicks, MODEL.config(**settings[index]), 4), rows)
+    for fold, index in enumerate(by_fold):
+        scores = values_at(MODEL.fit(problem.clicks, MODEL.config(**settings[index]), 4).preference, rows)
         users, values = ranking_metrics(rows.user.to_numpy(), rows.click.to_numpy(), scores, [5])
         own = held_out.fold[users] == fold
         np.testing.assert_allclose(table.ndcg_at_5[own], values["ndcg_at_5"][own])
+
+
+def test_semi_synthetic_chooses_on_held_out_clicks_and_never_on_test_rows(world):
+    log = world.log.with_rows(world.log.rows[world.log.rows.click])
+    flipped = log.with_rows(world.random_rows.rows.assign(click=~world.random_rows.rows.click))
+    honest, other = (
+        Problem(log, hold_out(log, rows, ["semi_synthetic"]), "ndcg_at_5") for rows in (world.random_rows, flipped)
+    )
+    assert len(honest.clicks) == pytest.approx(0.9 * len(log.rows), abs=1)
+    assert built_in(honest).trials.equals(built_in(other).trials)
 
 
 @pytest.mark.parametrize("name", ["recrec-f", "mf", "wmf"])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from recause.evaluation.crossfit import pair_scores
+from recause.evaluation.choices import values_at
 from recause.evaluation.ranking import ranking_metrics
 from recause.models import models
 from recause.models.core.clicks import Clicks
@@ -85,7 +85,7 @@ def test_moments_rank_as_well_as_the_exact_sum(name, clicks, held_out):
     model, rows = models[name], held_out.rows["holdout"]
 
     def ndcg(summation, seed):
-        scores = pair_scores(model.fit(clicks, model.default_config(dimension=8, summation=summation), seed), rows)
+        scores = values_at(model.fit(clicks, model.config(dimension=8, summation=summation), seed).preference, rows)
         return ranking_metrics(rows.user.to_numpy(), rows.click.to_numpy(), scores, [5])[1]["ndcg_at_5"].mean()
 
     assert abs(np.mean([ndcg("moments", seed) - ndcg("exact", seed) for seed in range(3)])) < 0.005

@@ -1,12 +1,15 @@
 """The closed-form gradients, against autograd on each loss written out over the whole table."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 from torch.nn.functional import binary_cross_entropy
 
+from recause.models.cjmf import CJMFConfig, Debiased, Joint
 from recause.models.core.clicks import Clicks
-from recause.models.core.heads import Head
+from recause.models.core.heads import Graph, Head
 from recause.models.core.loop import loss_gradients
 from recause.models.core.sums import exact_sum, moment_sum
 from recause.models.mf import WMFConfig, weighted_rule
@@ -17,6 +20,8 @@ USERS, ITEMS = 40, 25
 Y = torch.rand(USERS, ITEMS, generator=torch.Generator().manual_seed(0)) < torch.linspace(0.02, 0.4, ITEMS)
 CLICKS = Clicks(*np.nonzero(Y.numpy()), Y.shape)
 POPULARITY = Y.sum(0).float()
+EDGES = Y / (Y.sum(1, keepdim=True) * POPULARITY).sqrt().clamp_min(1)
+GRAPH = torch.block_diag(EDGES.T, EDGES).roll(USERS, 0)
 
 
 def make_heads(exposure, users=USERS, l2=0.0):
@@ -39,8 +44,10 @@ def check(heads, rule, loss):
     probabilities, penalty = [], 0
     for head, users, items in zip(heads, tables[::2], tables[1::2], strict=True):
         d = head.dimension
-        user_bias = users[:, d + 1 :].sum(1, keepdim=True)
-        probabilities.append((users[:, :d] @ items[:, :d].T + items[:, d] + user_bias).sigmoid())
+        user_bias, stacked = users[:, d + 1 :].sum(1, keepdim=True), torch.cat([users[:, :d], items[:, :d]])
+        layers = range(head.graph.layers + 1 if head.graph else 1)
+        stacked = sum(GRAPH.matrix_power(layer) @ stacked for layer in layers) / len(layers)
+        probabilities.append((stacked[:USERS] @ stacked[USERS:].T + items[:, d] + user_bias).sigmoid())
         squares = users[:, :d].square().sum() + items[:, :d].square().sum() + user_bias.square().sum()
         penalty += head.l2 * squares / 2 + head.bias_l2 * items[:, d].var(correction=0) * ITEMS / 2
     expected = torch.autograd.grad(loss(*probabilities).sum() + penalty, tables)
@@ -80,6 +87,42 @@ def test_the_papers_losses_with_the_posterior_held_fixed(exposure):
         alpha=alpha, popularity_weight=pull, popularity_smoothing=0, popularity_power=0.5, nonclick_ratio=2
     )
     check(make_heads(exposure), Reasoning(CLICKS, config), loss)
+
+
+def test_lightgcn_as_the_preference_module():
+    preference, exposure = make_heads("personal", l2=0.3)
+    rule = Reasoning(CLICKS, ReCRecConfig(alpha=0, popularity_weight=0, nonclick_ratio=None))
+    heads = [replace(preference, graph=Graph(CLICKS, 3)), exposure]
+    check(heads, rule, lambda p, q: binary_cross_entropy(p * q, Y.float(), reduction="none"))
+
+
+@pytest.mark.parametrize("case", ["clicked", "liked_unshown", "shown_unliked", "neither"])
+def test_an_ablation_zeroes_one_case_in_the_preference_loss(case):
+    def loss(p, q):
+        share = (~Y / (1 - p * q)).detach()
+        cases = {"clicked": Y * p.log(), "liked_unshown": share * (p * (1 - q)).detach() * p.log()}
+        cases |= {"shown_unliked": share * ((1 - p) * q).detach() * (1 - p).log()}
+        cases |= {"neither": share * ((1 - p) * (1 - q)).detach() * (1 - p).log()}
+        on_exposure = binary_cross_entropy(p.detach() * q, Y.float(), reduction="none")
+        return on_exposure - sum(term for name, term in cases.items() if name != case)
+
+    config = ReCRecConfig(alpha=0, popularity_weight=0, nonclick_ratio=None, without_case=case)
+    check(make_heads("item"), Reasoning(CLICKS, config), loss)
+
+
+def test_ipw():
+    target = Y / (POPULARITY.clamp_min(1) / POPULARITY.max()).sqrt()
+    rule = InversePropensity(CLICKS, RelMFConfig(least_exposure=0, nonclick_ratio=None, loss="cross_entropy"))
+    check(make_heads(None), rule, lambda p: -target * p.log() - (1 - target) * (1 - p).log())
+
+
+def test_cjmfs_losses_with_sampled_nonclicks_in_expectation():
+    exposure, weight = torch.linspace(0.2, 0.9, ITEMS), torch.where(Y, 1, 5 * Y.sum(1, keepdim=True) / ITEMS)
+    debiased, joint = Debiased(CLICKS, CJMFConfig()), Joint(CLICKS, CJMFConfig())
+    debiased.exposure, joint.exposure = exposure[CLICKS.item], exposure
+    target = Y / exposure
+    check(make_heads(None), debiased, lambda p: -weight * (target * p.log() + (1 - target) * (1 - p).log()))
+    check(make_heads(None), joint, lambda p: weight * binary_cross_entropy(p * exposure, Y.float(), reduction="none"))
 
 
 def test_the_control_is_logistic_mf():

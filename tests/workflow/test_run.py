@@ -93,7 +93,7 @@ def test_coat_runs_the_whole_chain_under_both_protocols(empty):
 def test_without_coats_reward_table_the_other_pipelines_finish(empty):
     source = write_coat(empty.path / "coat", rewards=False)
     output = empty.run("--env", "coat", "--params", f"source={source},{QUICK}")
-    assert "so planning cannot run" in output
+    assert "planning cannot run" in output
     assert "RL4Rec" in output
     assert empty.versions("leaderboard.csv")
     assert not empty.versions("planning.csv")

@@ -27,13 +27,12 @@ def ranking(leaderboard: pd.DataFrame, comparisons: pd.DataFrame, leaderboard_pl
         section.findings.append(f"{lead} {verdict(pairs, ours)}")
         section.tables.append(Table(f"protocol {protocol}, mean of {counted_seeds(rows)}", table, main=True))
         section.tables.append(Table(f"{ours} against each model, paired ({protocol})", leads(pairs, ours, 3)))
-        means = rows.pivot(index="model", columns="metric", values="mean").loc[table["Model"], rows["metric"].unique()]
-        cells = means.map(number).rename_axis("Model")
-        of_ranking = cells.columns.str.match("ndcg|map|recall")
+        means = rows.pivot(index="model", columns="metric", values="mean")
+        cells = means.loc[table["Model"], rows["metric"].unique()].map(number).rename_axis("Model")
+        cells = cells.rename(columns=metric_label)
+        of_ranking = cells.columns.str.match("NDCG|MAP|Paper|Recall")
         for title, own in (("Every ranking metric", of_ranking), ("Log loss, variance and reach", ~of_ranking)):
-            section.tables.append(
-                Table(f"{title} ({protocol})", cells.loc[:, own].rename(columns=metric_label).reset_index())
-            )
+            section.tables.append(Table(f"{title} ({protocol})", cells.loc[:, own].reset_index()))
         section.notes.append(f"Protocol {_PROTOCOLS[protocol]}")
     section.notes.append(
         "Each user is scored with settings and a stopping point chosen without their own test rows. Intervals come from a "
