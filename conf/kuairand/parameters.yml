@@ -18,7 +18,10 @@ settings:
   recrec-no-exposure: *sizes
   mf: *sizes
   wmf: *sizes
-  expomf: *sizes
+  expomf: {<<: *sizes, epochs: 4, solver_steps: 2}
   rel-mf: *sizes
   cjmf: *sizes
-  biser: *sizes
+  biser: {<<: *sizes, epochs: 4} # an epoch has over 400 steps here
+
+studies:
+  models: [recrec-i, recrec-f, recrec-i-paper, recrec-f-paper, mf, wmf, rel-mf]

@@ -23,14 +23,6 @@ class ExpoMFConfig(Config):
     epochs: int = Field(8, ge=1, le=100_000)
 
 
-def exposure_posterior(scores: Tensor, exposure: Tensor, clicked: tuple[Tensor, Tensor]) -> Tensor:
-    """The E-step, with clicks of unit variance. `exposure` broadcasts against scores [rows, columns]."""
-    density = scores.square().mul_(-0.5).exp_().div_(math.sqrt(2 * math.pi))
-    posterior = density.div_(density + (1 - exposure) / exposure)
-    posterior[clicked] = 1
-    return posterior
-
-
 def train(clicks: Clicks, config: ExpoMFConfig, seed: int) -> Iterator[Epoch]:
     require_visitable("expomf", clicks)
     generator = torch.Generator().manual_seed(seed)
@@ -45,28 +37,36 @@ def train(clicks: Clicks, config: ExpoMFConfig, seed: int) -> Iterator[Epoch]:
         return Scorer(preference=preference, exposure=Factors.per_item(exposure, clicks.n_users))
 
     for number in range(1, config.epochs + 1):
-        _solve(users, items, clicks, exposure.expand(clicks.n_users, -1), l2, config.solver_steps)
-        shown = _solve(items, users, by_item, exposure[:, None], l2, config.solver_steps)
+        _solve(users, items, clicks, exposure[None], l2, config.solver_steps)
+        _solve(items, users, by_item, exposure[:, None], l2, config.solver_steps)
+        shown = torch.cat([weights.sum(1) for _, weights in _posteriors(items, users, by_item, exposure[:, None])])
         exposure = (shown / clicks.n_users).clamp(1e-6, 1 - 1e-6)  # the mode under a flat prior
         require_finite([users, items], number)
         yield Epoch(number, scorer)
 
 
-def _solve(own: Tensor, other: Tensor, clicks: Clicks, exposure: Tensor, l2: float, steps: int) -> Tensor:
-    """Update `own` in place with `other` fixed. Returns the sum of each row's posterior after that."""
-    targets = clicks.sum_per_user(torch.ones(len(clicks)), other)
-    shown = []
+def _posteriors(own: Tensor, other: Tensor, clicks: Clicks, exposure: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+    """The E-step, with clicks of unit variance: blocks of `own`'s rows, and P(shown) as [block, len(other)].
+
+    `exposure` is [1, len(other)] or [len(own), 1].
+    """
+    log_odds = exposure.logit() - math.log(2 * math.pi) / 2
     for block in torch.arange(len(own)).split(max(1, _PAIRS_PER_BLOCK // len(other))):
-        prior, clicked = exposure[block[0] : block[-1] + 1], clicks.of_users(block)
-        prior = prior[:1] if prior.stride(0) == 0 else prior
-        weights = exposure_posterior(own[block] @ other.T, prior, clicked)
+        scores, prior = own[block] @ other.T, log_odds if len(log_odds) == 1 else log_odds[block]
+        posterior = torch.addcmul(prior, scores, scores, value=-0.5).sigmoid_()
+        posterior[clicks.of_users(block)] = 1
+        yield block, posterior
+
+
+def _solve(own: Tensor, other: Tensor, clicks: Clicks, exposure: Tensor, l2: float, steps: int) -> None:
+    """Weighted ridge regression of each row of `own` on `other`, in place."""
+    targets = clicks.sum_per_user(torch.ones(len(clicks)), other)
+    for block, weights in _posteriors(own, other, clicks, exposure):
 
         def normal_matrix(vectors: Tensor, weights: Tensor = weights) -> Tensor:
             return torch.addmm(vectors, (vectors @ other.T).mul_(weights), other, beta=l2)
 
         own[block] = _conjugate_gradient(normal_matrix, targets[block], own[block], steps)
-        shown.append(exposure_posterior(own[block] @ other.T, prior, clicked).sum(1))
-    return torch.cat(shown)
 
 
 def _conjugate_gradient(times: Callable[[Tensor], Tensor], target: Tensor, guess: Tensor, steps: int) -> Tensor:

@@ -35,9 +35,9 @@ def ranking(leaderboard: pd.DataFrame, comparisons: pd.DataFrame, leaderboard_pl
             section.tables.append(Table(f"{title} ({protocol})", cells.loc[:, own].reset_index()))
         section.notes.append(f"Protocol {_PROTOCOLS[protocol]}")
     section.notes.append(
-        "Each user is scored with settings and a stopping point chosen without their own test rows. Intervals come from a "
-        "bootstrap over users and seeds. Two models can differ even where their intervals overlap, since they "
-        "are scored on the same users: the verdicts use paired tests at 5%, with Holm's correction."
+        "Each user is scored with settings and a stopping point chosen without their own test rows. "
+        "Intervals come from a bootstrap over users and seeds. Two models can differ even where their intervals "
+        "overlap, since they are scored on the same users: the verdicts use paired tests at 5%, with Holm's correction."
     )
     section.notes.append(
         "Log loss is for models that give probabilities; one that down-weights non-clicks is not calibrated. "
