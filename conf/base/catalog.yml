@@ -31,6 +31,12 @@ _types: recause.workflow.datasets
   filepath: data/05_model_input/{dataset}/held_out
   metadata: {kedro-viz: {layer: model_input}}
 
+"{dataset}.repetition":
+  type: ${_types}.StoredDataset
+  kind: planning.overexposure.Repetition
+  filepath: data/05_model_input/{dataset}/repetition
+  metadata: {kedro-viz: {layer: model_input}}
+
 "{dataset}.rules":
   type: ${_types}.StoredDataset
   kind: planning.environment.Rules
@@ -69,13 +75,13 @@ _types: recause.workflow.datasets
 
 "{dataset}.{model}.{seed}.user_model":
   type: ${_types}.StoredDataset
-  kind: planning.user_model.UserModel
+  kind: planning.users.model.UserModel
   filepath: data/06_models/{dataset}/{model}/{seed}/user_model
   metadata: {kedro-viz: {layer: models}}
 
 "{dataset}.{model}.{seed}.planner":
   type: ${_types}.StoredDataset
-  kind: planning.planner.Planner
+  kind: planning.training.Planners
   filepath: data/06_models/{dataset}/{model}/{seed}/planner
   metadata: {kedro-viz: {layer: models}}
 
@@ -87,7 +93,7 @@ _types: recause.workflow.datasets
 
 "{dataset}.{model}.{seed}.check":
   type: ${_types}.StoredDataset
-  kind: planning.recovery.FitCheck
+  kind: planning.users.recovery.FitCheck
   filepath: data/07_model_output/{dataset}/{model}/{seed}/check
   metadata: {kedro-viz: {layer: model_output}}
 

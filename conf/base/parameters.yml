@@ -13,7 +13,7 @@ search:
 #   recrec-f: {dimension: 32, regularization: {low: 0.1, high: 0.5}}
 settings: {}
 
-policies: [cirs, cirs-no-ci, deepfm, random, avoid, oracle]
+policies: [cirs, cirs-no-ci, avoid, avoid-adaptive, oracle, deepfm, random]
 environment:
   horizon: 30
   # A user leaves when one of an item's tags was on more than 1 of the last 3 items.

@@ -20,6 +20,14 @@ settings:
   recrec-lightgcn: {dimension: 128, nonclick_ratio: {low: 1, high: 8}}
   mf: {dimension: 128}
 
+policies: [cirs, cirs-no-ci, cirs-recrec, avoid, avoid-adaptive, oracle, deepfm, ips, pd, dice, epsilon-greedy, ucb, random]
+user_model: {regularization: 16, bias_regularization: 8, refit: true} # by validation on the log
+
+# The log has no times, and the reward table is smoother than its ratings, by an unknown amount. So these are
+# cross-fitted on true rewards, as an A/B test would be.
+simulator: {strength: [0.1, 1], surprise: [0.2, 0.6]}
+ppo: {rounds: 40, checkpoints: [0.3, 1]}
+
 environment:
   # A user leaves when an item's reward column is within 6 of any of the last 7 items'.
   exit: {by: distance, window: 7, tolerance: 0, distance: 6}

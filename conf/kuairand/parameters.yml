@@ -1,5 +1,5 @@
 dataset: kuairand
-pipelines: [ingest, recrec, baselines, evaluate]
+pipelines: [ingest, recrec, baselines, evaluate, user_model]
 protocol: [holdout, paper]
 reading: {label: is_click, tabs: null}
 models:
@@ -22,6 +22,8 @@ settings:
   rel-mf: *sizes
   cjmf: *sizes
   biser: {<<: *sizes, epochs: 4} # an epoch has over 400 steps here
+
+user_model: {epochs: 6, regularization: 30}
 
 studies:
   models: [recrec-i, recrec-f, recrec-i-paper, recrec-f-paper, mf, wmf, rel-mf]

@@ -12,7 +12,7 @@ def register_pipelines() -> dict[str, Pipeline]:
     parameters = current_parameters()
     pipelines: dict[str, Pipeline] = {
         name: import_module(f"recause.pipelines.{name}.pipeline").create_pipeline(parameters)
-        for name in [*parameters.pipelines, "tune", "studies"]
+        for name in [*parameters.pipelines, *["tune"] * ("recrec" in parameters.pipelines), "studies"]
     }
     whole = Pipeline(pipelines[name] for name in parameters.pipelines)
     return {"__default__": Pipeline([whole, report_on(whole, parameters.dataset)]), **pipelines}

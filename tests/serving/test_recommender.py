@@ -36,7 +36,7 @@ def test_its_own_search_beats_popularity_on_random_rows(world, held_out, log, mo
 
 
 def test_settings_repeat_the_fit_whatever_the_row_order(log, model, monkeypatch):
-    monkeypatch.setattr("recause.serving.fitting.search", None)
+    monkeypatch.setattr("recause.evaluation.validation.search", None)
     shuffled = pd.concat([log, log.head(50)]).sample(frac=1, random_state=0)
     again = recause.fit(shuffled, user="who", item="what", label="click", **model.settings)
     assert np.array_equal(again.score(log), model.score(log))

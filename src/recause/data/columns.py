@@ -10,5 +10,6 @@ TIME = "time"  # seconds since 1970; NaN where unknown
 # The vocabularies.
 ID = "id"  # as the source gives it
 TAGS = "tags"  # a list of strings, which may be empty
+PLAYABLE = "playable"  # optional: whether the environment has true rewards for it
 
 SCHEMA = {USER: "int32", ITEM: "int32", CLICK: "bool", REWARD: "float32", TIME: "float64"}

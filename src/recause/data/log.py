@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
-from recause.data.columns import CLICK, ID, ITEM, REWARD, SCHEMA, TAGS, TIME, USER
+from recause.data.columns import CLICK, ID, ITEM, PLAYABLE, REWARD, SCHEMA, TAGS, TIME, USER
 from recause.errors import RecauseError
 from recause.storage import Stored
 
@@ -19,6 +19,7 @@ class Log(Stored):
     rows: pd.DataFrame
     users: pd.DataFrame
     items: pd.DataFrame
+    signals: pd.DataFrame | None = Field(None, description="Other measures of satisfaction, row for row")
     counts: dict[str, int] = Field(default_factory=dict, description="Rows before and after each filter")
 
     @model_validator(mode="after")
@@ -41,6 +42,11 @@ class Log(Stored):
     @property
     def has_times(self) -> bool:
         return bool(self.rows[TIME].notna().any())
+
+    def playable(self, kind: str) -> np.ndarray:
+        """The indices of the users or the items that sessions are played with. `kind` is USER or ITEM."""
+        names = self.users if kind == USER else self.items
+        return np.flatnonzero(names[PLAYABLE]) if PLAYABLE in names else np.arange(len(names))
 
     def pair_keys(self) -> np.ndarray:
         """One integer per row, equal for rows of the same user and item."""

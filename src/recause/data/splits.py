@@ -39,10 +39,14 @@ class HeldOut(Stored):
         return sha256(b"".join([repr(list(self.rows)).encode(), *(own.tobytes() for own in arrays)])).hexdigest()
 
 
+def user_folds(count: int, rng: np.random.Generator) -> np.ndarray:
+    return rng.permutation(count) % FOLDS
+
+
 def hold_out(log: Log, random_rows: Log, protocols: Sequence[Protocol]) -> HeldOut:
     """Every protocol tests on the random rows, but `holdout` leaves out the pairs that the log also has."""
     rng = np.random.default_rng(0)
-    fold = rng.permutation(len(log.users)) % FOLDS
+    fold = user_folds(len(log.users), rng)
     counts, validation = {"Rows for testing": len(random_rows.rows)}, None
     if "semi_synthetic" in protocols:
         validation = rng.permutation(len(log.rows))[: max(1, round(_VALIDATION_SHARE * len(log.rows)))]

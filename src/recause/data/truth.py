@@ -15,9 +15,11 @@ class Boredom(Stored):
 
 
 class Truth(Stored):
-    """Each table is [users, items]. A source leaves out what it does not know."""
+    """Each table is [playable users, playable items]. A source leaves out what it does not know."""
 
     reward: np.ndarray | None = None  # the expected reward of a fresh user
     preference: np.ndarray | None = None
     exposure: np.ndarray | None = None
     boredom: Boredom | None = None
+    logged_pairs_are_masked: bool = False  # for a log that was sampled from `reward` itself
+    label: str | None = None  # names the environment, where the data set's name would mislead

@@ -1,9 +1,15 @@
 """Judging a model from clicks alone, for logs that have no randomly exposed rows."""
 
+from typing import Any
+
 import numpy as np
 import torch
 
+from recause.errors import RecauseError
+from recause.evaluation.search import Settings, Trials, search
+from recause.evaluation.space import SearchSpace
 from recause.models.core.clicks import Clicks
+from recause.models.core.model import Model
 from recause.models.core.scorers import Scorer
 
 _SHARE = 0.15
@@ -57,3 +63,16 @@ class ClickJudge:
         above = (((rivals - own).sign() + 1) / 2 * self._counts).sum(1) / self._counts.sum(1).clamp_min(1)
         gain = 1 / torch.log2(2 + (_LIST_LENGTH - 1) * above)
         return (gain @ self._weight / self._weight.sum())[None].numpy()
+
+
+def settings_from_clicks(model: Model[Any], clicks: Clicks, given: Settings, budget: int, seed: int) -> Settings:
+    space = SearchSpace(model, given)
+    if space.is_one_fit:
+        return space.config_at([0] * len(space.options)).model_dump()
+    split = ClickJudge.with_training(clicks, seed)
+    if split is None:
+        raise RecauseError(
+            "No user has clicked two different items, so there are no tastes to learn. Use model='popularity'."
+        )
+    judge, training = split
+    return search(Trials(space, training, seed, judge), budget)[0].settings

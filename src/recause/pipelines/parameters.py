@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_
 from recause.config import AS_LIST, Config
 from recause.data.semi_synthetic import SemiSyntheticConfig
 from recause.data.sources import sources
-from recause.data.sources.core import RatingsSource
+from recause.data.sources.core import RatingsSource, SimulatorSource
 from recause.data.splits import Protocol
 from recause.data.world import WorldConfig
 from recause.evaluation.choices import SearchConfig, cutoff_of
@@ -15,14 +15,28 @@ from recause.evaluation.space import SearchSpace
 from recause.evaluation.tuning import TuneConfig
 from recause.models import models
 from recause.planning.environment import EnvironmentConfig
+from recause.planning.outlook import SimulatorConfig
 from recause.planning.policies import policies
+from recause.planning.policies.core import Policy
 from recause.planning.ppo import PPOConfig
-from recause.planning.user_model import UserModelConfig
+from recause.planning.taobao import action_policies
+from recause.planning.users.model import UserModelConfig
 
 DEMO = "demo"
 
 PipelineName = Literal["ingest", "recrec", "baselines", "evaluate", "user_model", "planning"]
-Study = Literal["bias_strength", "cutoff", "exposure", "ablation", "dimension", "popularity_weight"]
+Study = Literal[
+    "bias_strength",
+    "cutoff",
+    "exposure",
+    "ablation",
+    "dimension",
+    "popularity_weight",
+    "satisfaction",
+    "fatigue",
+    "exit_rule",
+    "decay",
+]
 
 
 class StudiesConfig(Config):
@@ -31,6 +45,12 @@ class StudiesConfig(Config):
     bias_strength: Annotated[list[PositiveFloat], AS_LIST] = Field([0.5, 1.0, 1.5])
     dimension: Annotated[list[PositiveInt], AS_LIST] = Field([4, 8, 16, 64, 128, 200])
     popularity_weight: Annotated[list[NonNegativeFloat], AS_LIST] = Field([0.0, 0.5, 1.0, 2.0, 5.0, 10.0, 50.0])
+    policies: Annotated[list[str], AS_LIST] = Field(
+        ["cirs", "cirs-no-ci", "avoid", "deepfm", "mlp", "random"], description="For exit_rule, if `policies` has them"
+    )
+    exit_rule: Annotated[list[PositiveInt], AS_LIST] = Field([1, 2, 3, 4, 5], description="Windows; taobao's distances")
+    decay_steps: Annotated[list[Annotated[float, Field(ge=0.5, le=32)]], AS_LIST] = Field([0.5, 2.0, 8.0, 32.0])
+    planning_seeds: int = Field(2, ge=1, description="For exit_rule and decay, which train many planners")
 
 
 class Parameters(Config):
@@ -51,7 +71,9 @@ class Parameters(Config):
     user_model: UserModelConfig = UserModelConfig()
     environment: EnvironmentConfig = EnvironmentConfig()
     policies: Annotated[list[str], AS_LIST]
+    simulator: SimulatorConfig = SimulatorConfig()
     ppo: PPOConfig = PPOConfig()
+    shown_users_seed: int = Field(0, ge=0, description="Picks the users whose sessions the report shows")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -65,7 +87,8 @@ class Parameters(Config):
             SearchSpace(models[name], self.settings.get(name, {}), f"settings.{name}")
         if missing := set(self.studies.models or []) - set(self.models):
             raise ValueError(f"studies.models has {', '.join(sorted(missing))}, which models lacks.")
-        for name in self.policies:
+        self.chosen_policies()
+        for name in set(self.studies.policies) - action_policies.all.keys():
             policies[name]
         if cutoff_of(self.search.metric) not in self.cutoffs:
             raise ValueError(f"cutoffs must include that of {self.search.metric}.")
@@ -79,6 +102,13 @@ class Parameters(Config):
     def is_generated(self) -> bool:
         """Whether the true preference and exposure are known."""
         return self.dataset == DEMO or self.is_semi_synthetic
+
+    @property
+    def is_continuous(self) -> bool:
+        return self.dataset != DEMO and isinstance(sources[self.dataset], SimulatorSource)
+
+    def chosen_policies(self) -> list[Policy]:
+        return [(action_policies if self.is_continuous else policies)[name] for name in self.policies]
 
     def _reader_settings(self) -> dict[str, Any]:
         return {} if self.dataset == DEMO else sources[self.dataset].config.parse(self.reading, "reading").model_dump()

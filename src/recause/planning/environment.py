@@ -1,4 +1,4 @@
-"""Sessions played all at once, as tensors. The true environment and the simulator are the same class."""
+"""Sessions played all at once, as tensors."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,15 +10,10 @@ from pydantic import Field
 from torch import Tensor
 
 from recause.config import Config
-from recause.data.log import Log, tag_matrix
-from recause.data.truth import Truth
 from recause.errors import RecauseError
-from recause.planning.exit_rules import ExitConfig, ExitRule, make_exit_rule
-from recause.planning.overexposure import satisfaction, similarity_table, step_fading
-from recause.planning.user_model import Fatigue
+from recause.planning.exit_rules import ExitConfig, ExitRule
+from recause.planning.overexposure import Fatigue, satisfaction, similarity_table, step_fading
 from recause.storage import Stored
-
-MAX_ITEMS = 20_000
 
 Mode = Literal["no_repeat", "free", "fixed_length"]
 
@@ -33,9 +28,12 @@ class EnvironmentConfig(Config):
 class Rules(Stored):
     """What every policy may know about an environment."""
 
+    name: str
     config: EnvironmentConfig
     exit: ExitRule
     tags: Tensor  # [items, tags] of bool
+    dominant: Tensor  # [items] of bool: has one of the tags that dominate the log
+    blocked: Tensor | None  # [users, items] of bool: never to be played
 
     @cached_property
     def similarity(self) -> Tensor:
@@ -45,7 +43,8 @@ class Rules(Stored):
 class Sessions:
     """What a policy sees of a batch of sessions. Entries past a session's `length` mean nothing."""
 
-    def __init__(self, rules: Rules, users: Tensor, no_repeat: Tensor, horizon: int) -> None:
+    def __init__(self, rules: Rules, users: Tensor, no_repeat: Tensor, horizon: int, exits: bool = True) -> None:
+        self._exits = exits
         self.rules, self.users, self.no_repeat, self.horizon = rules, users, no_repeat, horizon
         self.step = 0
         self.items = torch.zeros(len(users), horizon, dtype=torch.long)
@@ -54,26 +53,25 @@ class Sessions:
         self.left = torch.zeros(len(users), dtype=torch.bool)  # by the exit rule, and not because time ran out
         self.shown = torch.zeros(len(users), len(rules.tags), dtype=torch.bool)
         self.would_exit = torch.zeros_like(self.shown)
+        self.masked = (
+            torch.zeros_like(self.shown) if rules.blocked is None else rules.blocked[users]
+        )  # not playable now
 
     @property
     def over(self) -> bool:
         return self.step == self.horizon or bool(self.left.all())
 
-    @property
-    def masked(self) -> Tensor:
-        """Items that may not be played now: [sessions, items]."""
-        return self.shown & self.no_repeat[:, None]
-
-    def record(self, items: Tensor, rewards: Tensor, exits: bool = True) -> None:
+    def record(self, items: Tensor, rewards: Tensor) -> None:
         """Add a step. The reward of the item that makes a user leave still counts."""
         self.items[:, self.step] = items
         self.rewards[:, self.step] = rewards * ~self.left
         self.length += ~self.left
         self.shown.scatter_(1, items[:, None], True)
+        self.masked.scatter_(1, items[:, None], self.no_repeat[:, None])
         self.step += 1
-        if exits:
+        if self._exits:
             self.left |= self.would_exit.gather(1, items[:, None])[:, 0]
-        self.would_exit = self.rules.exit.ends(self.items[:, : self.step])
+            self.would_exit = self.rules.exit.ends(self.items[:, : self.step])
 
 
 # Called once per step, in order. Returns one item per session.
@@ -112,37 +110,16 @@ class Environment:
         strength = self.fatigue.strength(sessions.users[:, None], torch.arange(interest.shape[1]))
         return satisfaction(interest, strength * repetition)
 
-    def run(self, actor: Actor, sessions: Sessions, exits: bool = True) -> Sessions:
-        while not sessions.over:
-            items = actor(sessions)
-            if (sessions.shown.gather(1, items[:, None])[:, 0] & sessions.no_repeat).any():
-                raise RecauseError("A policy repeated an item in a mode that forbids it.")
-            sessions.record(items, self.reward(sessions, items), exits)
-        return sessions
+    def start(self, users: Tensor, mode: Mode) -> Sessions:
+        config, fixed = self.rules.config, mode == "fixed_length"
+        horizon = min(config.fixed_length, config.horizon) if fixed else config.horizon
+        return Sessions(self.rules, users, torch.full((len(users),), mode != "free"), horizon, exits=not fixed)
 
     def play(self, actor: Actor, users: Tensor, mode: Mode) -> Sessions:
-        config, fixed = self.rules.config, mode == "fixed_length"
-        no_repeat = torch.full((len(users),), mode != "free")
-        horizon = min(config.fixed_length, config.horizon) if fixed else config.horizon
-        return self.run(actor, Sessions(self.rules, users, no_repeat, horizon), exits=not fixed)
-
-
-def make_rules(config: EnvironmentConfig, log: Log, truth: Truth) -> Rules:
-    if not config.horizon <= len(log.items) <= MAX_ITEMS:
-        raise RecauseError(
-            f"Planning needs from horizon ({config.horizon}) to {MAX_ITEMS:,} items, not {len(log.items):,}."
-        )
-    tags = torch.from_numpy(tag_matrix(log.items))
-    exit_rule = make_exit_rule(config.exit, tags, torch.tensor(truth.reward), config.protocol == "published")
-    return Rules(config=config, exit=exit_rule, tags=tags)
-
-
-def true_environment(rules: Rules, truth: Truth) -> Environment:
-    fatigue = None
-    if boredom := truth.boredom:
-        fatigue = Fatigue(
-            sensitivity=torch.tensor(boredom.sensitivity),
-            unendurableness=torch.tensor(boredom.unendurableness),
-            decay_steps=boredom.decay_seconds / boredom.step_seconds,
-        )
-    return Environment(rules, torch.tensor(truth.reward), fatigue)
+        sessions = self.start(users, mode)
+        while not sessions.over:
+            items = actor(sessions)
+            if sessions.masked.gather(1, items[:, None]).any():
+                raise RecauseError("A policy played a masked item: a repeated one, or one from the user's log.")
+            sessions.record(items, self.reward(sessions, items))
+        return sessions

@@ -4,7 +4,7 @@ Similarity is the Jaccard overlap of two items' tags. Overexposure is repetition
 and the item's unendurableness, and it divides interest by 1 + overexposure.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
@@ -12,9 +12,31 @@ from torch import Tensor
 
 from recause.data.columns import ITEM, TIME, USER
 from recause.data.log import Log, tag_matrix
+from recause.storage import Stored
+
+DECAY_STEPS = (0.5, 1, 2, 4, 8, 16, 32)  # in usual gaps between two items of a session
 
 _NEGLIGIBLE_DECAYS = 12  # exp(-12) is 6e-6
 _LEAST_SECONDS = 1.0  # rows with equal times count as this far apart
+_ROWS_PER_BLOCK = 1 << 15
+
+
+class Fatigue(Stored):
+    """How rewards fall with repetition."""
+
+    sensitivity: Tensor  # [users]
+    unendurableness: Tensor  # [items]
+    decay_steps: float
+
+    def strength(self, user: Tensor, item: Tensor) -> Tensor:
+        return self.sensitivity[user] * self.unendurableness[item]
+
+
+class Repetition(Stored):
+    """`step_seconds` is the usual gap. It is None, and `values` empty, if no session has two rows."""
+
+    values: Tensor  # [rows, DECAY_STEPS]
+    step_seconds: float | None
 
 
 def similarity_table(tags: Tensor) -> Tensor:
@@ -33,6 +55,10 @@ def satisfaction(interest: Tensor, overexposure: Tensor) -> Tensor:
     return interest / (1 + overexposure)
 
 
+def measure_repetition(log: Log, session_gap: float) -> Repetition:
+    return Timeline(log, session_gap).ladder()
+
+
 class Timeline:
     """A log's timed rows in each user's order, cut into sessions wherever the gap exceeds `session_gap`."""
 
@@ -48,26 +74,46 @@ class Timeline:
         self._step = rows - np.maximum.accumulate(np.where(continues, 0, rows))
         self._gaps = gaps[continues]
 
-    @property
-    def step_seconds(self) -> float | None:
-        """The usual time between two items of a session, or None if no session has two."""
-        return max(float(np.median(self._gaps)), _LEAST_SECONDS) if len(self._gaps) else None
+    def rows_after(self, steps: int) -> np.ndarray:
+        """The log's rows that have at least this many before them in their session."""
+        return self._order[self._step >= steps]
 
-    def repetition(self, decays: Sequence[float]) -> np.ndarray:
+    def ladder(self, instead: np.ndarray | None = None) -> Repetition:
+        if not len(self._gaps):
+            return Repetition(values=torch.zeros(0, len(DECAY_STEPS)), step_seconds=None)
+        seconds = max(float(np.median(self._gaps)), _LEAST_SECONDS)
+        values = self.repetition([seconds * steps for steps in DECAY_STEPS], instead)
+        return Repetition(values=torch.from_numpy(values), step_seconds=seconds)
+
+    def repetition(self, decays: Sequence[float], instead: np.ndarray | None = None) -> np.ndarray:
         """For each row of the log and each decay in seconds: [rows, decays]. It is 0 without a time."""
-        item = self._log.rows[ITEM].to_numpy()[self._order]
-        tags = np.packbits(tag_matrix(self._log.items), axis=1)
         rates = -1 / np.asarray(decays, dtype=np.float32)
         total = np.zeros((len(self._log.rows), len(decays)), dtype=np.float32)
-        now, lag = np.flatnonzero(self._step >= 1), 1
-        while len(now):
-            elapsed = np.maximum(self._time[now] - self._time[now - lag], _LEAST_SECONDS)
-            this, earlier = tags[item[now]], tags[item[now - lag]]
-            shared, either = (np.bitwise_count(bits).sum(1) for bits in (this & earlier, this | earlier))
-            similarity = np.where(item[now] == item[now - lag], 1, shared / np.maximum(either, 1))
-            alike = np.flatnonzero(similarity)
-            distance = (elapsed[alike] / similarity[alike]).astype(np.float32)
-            total[self._order[now[alike]]] += np.exp(np.outer(distance, rates))
-            lag += 1
-            now = now[(self._step[now] >= lag) & (elapsed < _NEGLIGIBLE_DECAYS * max(decays))]
+        for row, elapsed, similarity in self.similar_pairs(_NEGLIGIBLE_DECAYS * max(decays), instead=instead):
+            total[row] += np.exp(np.outer((elapsed / similarity).astype(np.float32), rates).clip(min=-30))
         return total
+
+    def similar_pairs(
+        self, seconds: float = np.inf, steps: float = np.inf, instead: np.ndarray | None = None
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Rows that follow a similar item within `seconds` and `steps`, with the time between and the similarity.
+
+        A row occurs at most once in each yield, and its nearest pair first. With `instead`, each row is taken to
+        show that item, after the same history.
+        """
+        item = self._log.rows[ITEM].to_numpy()[self._order]
+        shown = item if instead is None else instead[self._order]
+        tags = np.packbits(tag_matrix(self._log.items), axis=1)
+        tags = np.pad(tags, ((0, 0), (0, -tags.shape[1] % 8))).view(np.uint64)
+        for start in range(0, len(item), _ROWS_PER_BLOCK):  # a block's rows stay in the cache over all lags
+            now, lag = start + np.flatnonzero(self._step[start : start + _ROWS_PER_BLOCK]), 1
+            while len(now) and lag <= steps:
+                elapsed = np.maximum(self._time[now] - self._time[now - lag], _LEAST_SECONDS)
+                this, earlier = shown[now], item[now - lag]
+                ours, theirs = tags.take(this, axis=0), tags.take(earlier, axis=0)
+                alike = np.flatnonzero((ours & theirs).any(1) | (this == earlier))
+                ours, theirs = ours[alike], theirs[alike]
+                shared, either = (np.bitwise_count(bits).sum(1) for bits in (ours & theirs, ours | theirs))
+                yield self._order[now[alike]], elapsed[alike], np.maximum(shared, 1) / np.maximum(either, 1)
+                lag += 1
+                now = now[(self._step[now] >= lag) & (elapsed < seconds)]

@@ -1,45 +1,23 @@
-"""The planning policy: it scores each user's best candidates from the tracker's state."""
+"""The planning policy: it scores each user's candidates from the tracker's state and the session's belief."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-import pandas as pd
 import torch
-from pydantic import Field
 from torch import Tensor, nn
 
-from recause.config import Config
 from recause.planning.environment import Rules, Sessions
-from recause.planning.overexposure import satisfaction, step_fading
-from recause.planning.seeding import seeded
+from recause.planning.outlook import Belief, Outlook, SimulatorConfig, outlooks
+from recause.planning.overexposure import satisfaction
+from recause.planning.ppo import TWINS, NetworkConfig, Rollout
+from recause.planning.seeding import draw, seeded
 from recause.planning.tracker import StateTracker
-from recause.planning.user_model import Fatigue
-from recause.storage import Stored
+from recause.planning.users.model import UserModel
 
-_FEATURES = 5
-_SHARPNESS = 10  # good policies are nearly greedy; this lets Adam's small steps get there
+# Each feature of a candidate, and its weight before training: the policy starts as a soft `avoid-adaptive`.
+_FEATURES = {"reward": 1, "would_exit": -1, "boredom": 0, "doubt": 0, "repetition": 0, "shown": 0, "crowding": 0}
+_SHARPNESS = 15  # good policies are nearly greedy
+_EXIT_SIZE = 8  # but at the last step, an exit costs nothing
 _MASKED = -1e9
-_DEFAULT_DECAY_STEPS = 4
-
-
-class NetworkConfig(Config):
-    head: Literal["candidates", "softmax"] = Field("candidates", description="`softmax` is CIRS's own")
-    candidates: int = Field(128, ge=2, description="Items per user that the `candidates` head scores")
-    width: int = Field(32, ge=8, le=1024, multiple_of=8)
-    layers: int = Field(2, ge=1, le=16)
-
-
-class Outlook(Stored):
-    """What a planner takes from its user model."""
-
-    candidates: Tensor  # [users, candidates], best first
-    interest: Tensor  # [users, candidates]
-    fatigue: Fatigue | None
-
-    @classmethod
-    def of(cls, interest: Tensor, fatigue: Fatigue | None, config: NetworkConfig, horizon: int) -> "Outlook":
-        count = interest.shape[1] if config.head == "softmax" else max(config.candidates, horizon)
-        best = interest.topk(min(count, interest.shape[1]))
-        return cls(candidates=best.indices, interest=best.values, fatigue=fatigue)
 
 
 class Observation(NamedTuple):
@@ -47,58 +25,91 @@ class Observation(NamedTuple):
 
     features: Tensor  # [sessions, steps, features, candidates]
     masked: Tensor  # [sessions, steps, candidates]
+    prospects: Tensor  # [sessions, steps, 2]: the best and the mean expected reward
 
 
 class ActorCritic(nn.Module):
-    def __init__(self, config: NetworkConfig, rules: Rules, outlook: Outlook) -> None:
+    def __init__(self, outlook: Outlook, config: NetworkConfig) -> None:
         super().__init__()
-        self.config, self.rules, self.outlook = config, rules, outlook
-        self.reward_scale = float(outlook.interest.abs().mean().clamp_min(1e-6))
+        rules, width = outlook.rules, config.width
+        self.outlook, self.config, self.horizon = outlook, config, rules.config.horizon
+        self.variant = outlook.variant
+        self.reward_scale = float(outlook.interest[:, : self.horizon].abs().mean().clamp_min(1e-6))
         self.interest_scale = float(outlook.interest.std(1).mean().clamp_min(1e-6))
-        fatigue, width = outlook.fatigue, config.width
-        self.fading = step_fading(rules.similarity, fatigue.decay_steps if fatigue else _DEFAULT_DECAY_STEPS)
 
         self.user_vectors = nn.Parameter(1e-4 * torch.randn(len(outlook.interest), width))
         self.item_vectors = nn.Parameter(0.1 * torch.randn(len(rules.tags), width))
         self.tag_vectors = nn.Parameter(0.1 * torch.randn(rules.tags.shape[1], width))
-        self.tracker = StateTracker(width + 4, width, config.layers, rules.config.horizon)
-        self.trunk = nn.Sequential(nn.Linear(width, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU())
-        self.query, self.weighing = nn.Linear(64, width), nn.Linear(64, _FEATURES)
+        self.tracker = StateTracker(width + 2, width, config.layers, self.horizon)
+        self.trunk = nn.Sequential(nn.Linear(width + 2, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU())
+        self.actor = nn.Linear(64, width if config.head == "softmax" else len(_FEATURES))
         self.critic = nn.Linear(64, 1)
-        for parameter in (*self.query.parameters(), *self.weighing.parameters()):
-            nn.init.zeros_(parameter)  # start uniform over the candidates
+        for parameter in self.actor.parameters():
+            nn.init.zeros_(parameter)
+        self.first_weights = torch.tensor(list(_FEATURES.values()))
 
     def items(self) -> Tensor:
         """[items, width]."""
-        return self.item_vectors + self.rules.tags.float() @ self.tag_vectors
+        return self.item_vectors + self.outlook.rules.tags.float() @ self.tag_vectors
 
     def user_token(self, users: Tensor, no_repeat: Tensor) -> Tensor:
-        """[sessions, 1, width], from the user's vector, interest level, sensitivity and the mode."""
-        interest, fatigue = self.outlook.interest[users] / self.reward_scale - 1, self.outlook.fatigue
-        sensitivity = fatigue.sensitivity[users].log1p() if fatigue else torch.zeros(len(users))
-        vector = self.user_vectors.index_select(0, users)
-        features = torch.column_stack([vector, interest[:, 0], interest.mean(1), sensitivity, no_repeat])
-        return self.tracker.user_token(features)[:, None]
+        """[sessions, 1, width], from the user's vector, their sensitivity and the mode."""
+        sensitivity = self.outlook.fatigue.sensitivity[users].log1p()
+        return self.tracker.user_token(
+            torch.column_stack([self.user_vectors.index_select(0, users), sensitivity, no_repeat])
+        )[:, None]
 
-    def decide(self, states: Tensor, candidates: Tensor, seen: Observation) -> tuple[Tensor, Tensor]:
-        """states [sessions, steps, width] and candidate vectors [sessions, candidates, width].
-
-        Returns logits [sessions, steps, candidates], and values [sessions, steps] in whole-session rewards.
-        """
-        hidden = self.trunk(states)
-        logits = self.query(hidden) @ candidates.mT
-        if self.config.head == "candidates":
-            logits = logits / _SHARPNESS + (_SHARPNESS * self.weighing(hidden)[:, :, None] @ seen.features)[:, :, 0]
+    def decide(self, states: Tensor, users: Tensor, seen: Observation) -> tuple[Tensor, Tensor]:
+        """states [sessions, steps, width] -> logits [sessions, steps, candidates] and values [sessions, steps]."""
+        hidden = self.trunk(torch.cat([states, seen.prospects], dim=2))
+        if self.config.head == "softmax":
+            order = self.outlook.candidates[users, None].expand_as(seen.masked)
+            logits = (self.actor(hidden) @ self.items().T).gather(2, order)
+        else:
+            weights = _SHARPNESS * (self.first_weights + self.actor(hidden))
+            logits = (weights[:, :, None] @ seen.features)[:, :, 0]
         return logits.masked_fill(seen.masked, _MASKED), self.critic(hidden)[..., 0]
 
-    def replay(
-        self, users: Tensor, no_repeat: Tensor, items: Tensor, rewards: Tensor, seen: Observation
-    ) -> tuple[Tensor, Tensor]:
-        """`decide` for whole sessions in one causal pass, so that the tracker gets exact gradients."""
-        vectors = self.items()
-        played = self.tracker.item_token(_look_up(vectors, items[:, :-1]), rewards[:, :-1] / self.reward_scale)
-        states = self.tracker(torch.cat([self.user_token(users, no_repeat), played], dim=1))
-        return self.decide(states, _look_up(vectors, self.outlook.candidates[users]), seen)
+    def roll_out(self, count: int, generator: torch.Generator) -> Rollout:
+        """The simulator: each session's user is drawn from the user model's uncertainty, and grows bored.
+
+        Half of the sessions forbid repeats, so one policy is trained with each mask that it will meet.
+        """
+        users = torch.randint(len(self.outlook.interest), (count // TWINS,), generator=generator).repeat_interleave(
+            TWINS
+        )
+        sessions = Sessions(self.outlook.rules, users, torch.arange(count) // TWINS % 2 == 0, self.horizon)
+        pilot, steps = Pilot(self, sessions), []
+        belief, every = pilot.belief, torch.arange(count)
+        imagined = belief.imagine(generator)[::TWINS].repeat_interleave(TWINS, dim=0)
+        while not sessions.over:
+            logits, values, seen = pilot.look()
+            at = every, draw(logits, generator)
+            # Learning from the expected reward is unbiased, and far less noisy than learning from the drawn one.
+            steps.append(
+                (*seen, *(own[:, None] for own in (at[1], logits.log_softmax(1)[at], values, belief.reward[at])))
+            )
+            sessions.record(belief.candidates[at], satisfaction(imagined[at], belief.overexposure[at]))
+            belief.observe(at[1])
+        *observed, actions, log_probabilities, values, rewards = (
+            torch.cat(part, 1) for part in zip(*steps, strict=True)
+        )
+        live = torch.arange(sessions.step) < sessions.length[:, None]
+
+        def replay(batch: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+            """Whole sessions in one causal pass, so that the tracker gets exact gradients."""
+            played, felt = sessions.items[batch, : sessions.step - 1], sessions.rewards[batch, : sessions.step - 1]
+            vectors = self.items().index_select(0, played.flatten()).view(*played.shape, self.config.width)
+            first = self.user_token(users[batch], sessions.no_repeat[batch])
+            states = self.tracker(torch.cat([first, self.tracker.item_token(vectors, felt / self.reward_scale)], dim=1))
+            logits, values = self.decide(
+                states, users[batch], Observation(*(own.index_select(0, batch) for own in observed))
+            )
+            logs = logits.log_softmax(2)
+            entropy = -(logs.detach().exp() * logs.detach()).sum(2)
+            return logs.gather(2, actions[batch, :, None])[:, :, 0], values, entropy
+
+        return Rollout(rewards * live, values, log_probabilities, live, replay)
 
 
 class Pilot:
@@ -107,16 +118,14 @@ class Pilot:
     @torch.no_grad()
     def __init__(self, network: ActorCritic, sessions: Sessions) -> None:
         self._network, self._sessions = network, sessions
-        self.candidates = network.outlook.candidates[sessions.users]
-        self._interest = network.outlook.interest[sessions.users]
+        self.belief = Belief(network.outlook, sessions)
         self._vectors = network.items()
-        self._candidate_vectors = self._vectors[self.candidates]
         self._memory = network.tracker.new_memory(len(sessions.users))
-        # Per played item: its fading on each candidate, and what is left of its effect.
-        self._fading, self._effect = torch.empty(2, sessions.horizon, *self.candidates.shape)
-        self._strength = torch.zeros(())
-        if fatigue := network.outlook.fatigue:
-            self._strength = fatigue.strength(sessions.users[:, None], self.candidates)
+        # How much each candidate is like the user's best items, whose turn it would spoil.
+        candidates, similarity = self.belief.candidates, sessions.rules.similarity
+        self._crowding = similarity.take(
+            candidates[:, : network.horizon, None] * len(similarity) + candidates[:, None]
+        ).mean(1)
 
     @torch.no_grad()
     def look(self) -> tuple[Tensor, Tensor, Observation]:
@@ -127,42 +136,33 @@ class Pilot:
         else:
             item, reward = sessions.items[:, step - 1], sessions.rewards[:, step - 1]
             token = network.tracker.item_token(self._vectors[item], reward / network.reward_scale)[:, None]
-            self._fading[step - 1] = network.fading.take(item[:, None] * len(network.fading) + self.candidates)
-            self._effect[step - 1] = 1
-            # The floor keeps faded effects out of the denormal range, where arithmetic is slow.
-            self._effect[:step].mul_(self._fading[:step]).clamp_min_(1e-12)
-        seen = self._observe(self._effect[:step].sum(0))
-        logits, values = network.decide(network.tracker(token, self._memory, step), self._candidate_vectors, seen)
+        seen = self._observe()
+        logits, values = network.decide(network.tracker(token, self._memory, step), sessions.users, seen)
         return logits[:, 0], values[:, 0], seen
 
-    def _observe(self, repetition: Tensor) -> Observation:
-        sessions, scale = self._sessions, self._network.interest_scale
-        shown = sessions.shown.gather(1, self.candidates)
-        features = [
-            (self._interest - self._interest[:, :1]) / scale,
-            (satisfaction(self._interest, self._strength * repetition) - self._interest[:, :1]) / scale,
-            repetition.log1p(),
-            3 * sessions.would_exit.gather(1, self.candidates),
-            shown,
-        ]
-        return Observation(torch.stack(features, dim=1)[:, None], (shown & sessions.no_repeat[:, None])[:, None])
+    def _observe(self) -> Observation:
+        belief, sessions, scale = self.belief, self._sessions, self._network.interest_scale
+        reward, masked = belief.reward, sessions.masked.gather(1, belief.candidates)
+        best = reward.masked_fill(masked, 0).amax(1, keepdim=True)
+        exit_cost = _EXIT_SIZE * (sessions.step < sessions.horizon - 1)
+        features = {
+            "reward": (reward - best) / scale,
+            "would_exit": exit_cost * sessions.would_exit.gather(1, belief.candidates),
+            "boredom": (belief.interest - reward) / scale,
+            "doubt": belief.variance.sqrt() / scale,
+            "repetition": belief.repetition.log1p(),
+            "shown": sessions.shown.gather(1, belief.candidates),
+            "crowding": 4 * self._crowding,
+        }
+        prospects = torch.column_stack([best, reward.mean(1)]) / self._network.reward_scale - 1
+        stacked = torch.stack([features[name] for name in _FEATURES], dim=1)
+        return Observation(stacked[:, None], masked[:, None], prospects[:, None])
 
 
-class Planner(Stored):
-    """A trained policy."""
-
-    config: NetworkConfig
-    outlook: Outlook
-    weights: dict[str, Tensor]
-    curve: pd.DataFrame  # PPO's diagnostics per round
-
-    def network(self, rules: Rules) -> ActorCritic:
-        with seeded(0):
-            network = ActorCritic(self.config, rules, self.outlook)
-        network.load_state_dict(self.weights)
-        return network
-
-
-def _look_up(table: Tensor, index: Tensor) -> Tensor:
-    """`table[index]`, with a backward pass that is fast and adds in a fixed order."""
-    return table.index_select(0, index.flatten()).unflatten(0, index.shape)
+def make_agents(
+    rules: Rules, model: UserModel, simulator: SimulatorConfig, network: NetworkConfig, seed: int = 0
+) -> list[ActorCritic]:
+    """An untrained planner for each variant of the simulator."""
+    count = len(rules.tags) if network.head == "softmax" else None
+    with seeded(seed):
+        return [ActorCritic(outlook, network) for outlook in outlooks(rules, model, simulator, count)]

@@ -1,50 +1,130 @@
 """Playing a policy for every user in every mode."""
 
-from typing import Any, get_args
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self, get_args
 
+import numpy as np
 import pandas as pd
 import torch
+from pydantic import Field
 
 from recause.data.columns import ITEM, REWARD, USER
-from recause.planning.environment import Environment, Mode
+from recause.data.splits import FOLDS, user_folds
+from recause.planning.environment import Environment, Mode, Sessions
 from recause.planning.policies.core import Policy
 from recause.storage import Stored
 
 MODES: tuple[Mode, ...] = get_args(Mode)
 
-_CELLS_PER_BATCH = 1 << 22
+_CELLS_PER_BATCH = 1 << 21
+_RATES = {"reward_per_step": REWARD, "concentration": "dominant", "similarity": "similarity"}
 
 
 class Played(Stored):
-    policy: str
+    """`steps` has mode, seed, user, step, reward and left; with a catalogue, also item, dominant and similarity."""
+
+    environment: str
     protocol: str
-    n_items: int
-    steps: pd.DataFrame  # mode, seed, user, step, item, reward
+    policy: str
+    n_items: int | None
+    steps: pd.DataFrame
+    choices: dict[str, list[str]] = Field({}, description="By mode, each fold's variant, where there were several")
+
+    @classmethod
+    def of(
+        cls,
+        environment: str,
+        protocol: str,
+        policy: str,
+        n_items: int | None,
+        seed: int,
+        tables: Mapping[str, Mapping[str, pd.DataFrame]],
+    ) -> Self:
+        """`tables` are by mode, and then by contender."""
+        picks = {mode: _cross_fitted(own) for mode, own in tables.items()}
+        steps = pd.concat([table.assign(mode=mode, seed=seed) for mode, (table, _) in picks.items()], ignore_index=True)
+        return cls(
+            environment=environment,
+            protocol=protocol,
+            policy=policy,
+            n_items=n_items,
+            steps=steps.astype({"mode": pd.CategoricalDtype(list(tables))}),
+            choices={mode: labels for mode, (_, labels) in picks.items() if len(tables[mode]) > 1},
+        )
+
+    @classmethod
+    def gathered(cls, seeds: Sequence[Self]) -> Self:
+        steps = pd.concat([own.steps for own in seeds], ignore_index=True)
+        return seeds[0].model_copy(update={"steps": steps, "choices": {}})
+
+    @property
+    def rates(self) -> dict[str, str]:
+        """The metrics that are a column's mean over all steps."""
+        return {metric: column for metric, column in _RATES.items() if column in self.steps}
 
     def per_user(self) -> pd.DataFrame:
-        return self.steps.groupby(["mode", "seed", USER])[REWARD].agg(reward="sum", length="size")
+        """The sum of each column in `rates`, and the length."""
+        sessions = self.steps.groupby(["mode", "seed", USER])
+        return sessions[list(self.rates.values())].sum().assign(length=sessions.size()).astype(float)
 
-    def coverage(self) -> pd.Series:
-        return self.steps.groupby(["mode", "seed"])[ITEM].nunique() / self.n_items
+    def coverage(self) -> pd.Series | None:
+        return self.steps.groupby(["mode", "seed"])[ITEM].nunique() / self.n_items if self.n_items else None
 
     def means(self) -> pd.DataFrame:
         """A row per mode."""
-        means = self.per_user().groupby("mode").mean()
-        return means.assign(
-            reward_per_step=means["reward"] / means["length"], coverage=self.coverage().groupby("mode").mean()
+        sums, coverage = self.per_user().groupby("mode").mean(), self.coverage()
+        means = sums[[REWARD, "length"]].assign(
+            **{name: sums[own] / sums["length"] for name, own in self.rates.items()}
         )
+        if coverage is not None:
+            means.insert(3, "coverage", coverage.groupby("mode").mean())
+        return means
 
 
-def play_all(policy: Policy, knowledge: Any, world: Environment, seed: int) -> Played:
-    generator = torch.Generator().manual_seed(seed)
-    n_users, n_items = world.interest.shape
-    tables = []
-    for mode in MODES:
-        for users in torch.arange(n_users).split(max(1, _CELLS_PER_BATCH // n_items)):
-            sessions = world.play(policy.start(knowledge, generator), users, mode)
-            row, step = (torch.arange(sessions.horizon) < sessions.length[:, None]).nonzero().T
-            played = {USER: users[row], "step": step, ITEM: sessions.items[row, step]}
-            columns = {name: part.int().numpy() for name, part in played.items()}
-            tables.append(pd.DataFrame({"mode": mode, "seed": seed, **columns, REWARD: sessions.rewards[row, step]}))
-    steps = pd.concat(tables, ignore_index=True).astype({"mode": pd.CategoricalDtype(MODES)})
-    return Played(policy=policy.name, protocol=world.rules.config.protocol, n_items=n_items, steps=steps)
+def step_table(users: torch.Tensor, length: torch.Tensor, left: torch.Tensor, **columns: torch.Tensor) -> pd.DataFrame:
+    """A row for each step that was played. `columns` are [sessions, steps]."""
+    row, step = (torch.arange(columns[REWARD].shape[1]) < length[:, None]).nonzero().T
+    table = {USER: users[row].int(), "step": step.int(), "left": left[row] & (step == length[row] - 1)}
+    table |= {name: column[row, step] for name, column in columns.items()}
+    return pd.DataFrame({name: column.numpy() for name, column in table.items()})
+
+
+def _cross_fitted(tables: Mapping[str, pd.DataFrame]) -> tuple[pd.DataFrame, list[str]]:
+    """Each fold of users keeps its sessions under the contender that earned the others most, as in an A/B test."""
+    rewards = np.stack([table.groupby(USER)[REWARD].sum() for table in tables.values()])
+    fold = user_folds(rewards.shape[1], np.random.default_rng(0))
+    chosen = np.array([rewards[:, fold != own].sum(1).argmax() for own in range(FOLDS)])
+    kept = [table[chosen[fold[table[USER]]] == index] for index, table in enumerate(tables.values())]
+    return pd.concat(kept).sort_values([USER, "step"]), [list(tables)[index] for index in chosen]
+
+
+def play_all(
+    policy: Policy, contenders: Iterable[tuple[str, Any]], world: Environment, seed: int, modes: Sequence[Mode] = MODES
+) -> Played:
+    """`contenders` are labelled versions of what the policy takes, such as its planner at each checkpoint."""
+    tables: dict[str, dict[str, pd.DataFrame]] = {mode: {} for mode in modes}
+    for label, knowledge in contenders:
+        for mode in modes:
+            tables[mode][label] = _play(policy, knowledge, world, mode, seed)
+    rules = world.rules
+    return Played.of(rules.name, rules.config.protocol, policy.name, len(rules.tags), seed, tables)
+
+
+def _play(policy: Policy, knowledge: Any, world: Environment, mode: Mode, seed: int) -> pd.DataFrame:
+    actor, (n_users, n_items) = policy.start(knowledge, torch.Generator().manual_seed(seed)), world.interest.shape
+    batches = torch.arange(n_users).split(max(1, _CELLS_PER_BATCH // n_items))
+    return pd.concat([_describe(world.play(actor, users, mode)) for users in batches], ignore_index=True)
+
+
+def _describe(sessions: Sessions) -> pd.DataFrame:
+    items, rules = sessions.items, sessions.rules
+    earlier = rules.similarity[items[:, :, None], items[:, None]].tril(-1).sum(2)
+    return step_table(
+        sessions.users,
+        sessions.length,
+        sessions.left,
+        item=items.int(),
+        reward=sessions.rewards,
+        dominant=rules.dominant[items],
+        similarity=earlier / torch.arange(sessions.horizon).clamp_min(1),
+    )

@@ -1,8 +1,10 @@
-"""Proximal policy optimisation (Schulman et al. 2017) in the simulator: rollout, advantage, update."""
+"""Proximal policy optimisation (Schulman et al. 2017) in a simulator: rollout, advantage, update."""
 
 import math
+from collections.abc import Callable, Iterator
+from copy import deepcopy
 from time import perf_counter
-from typing import NamedTuple
+from typing import Annotated, Literal, NamedTuple, Protocol
 
 import pandas as pd
 import torch
@@ -10,89 +12,90 @@ from pydantic import Field
 from torch import Tensor
 
 from recause.adam import Adam
-from recause.config import Config
+from recause.config import AS_LIST, Config
 from recause.models.core.model import DivergedError
-from recause.planning.environment import Environment, Sessions
-from recause.planning.planner import ActorCritic, NetworkConfig, Observation, Outlook, Pilot, Planner
-from recause.planning.seeding import draw, seeded
+
+# Each simulated user plays this many sessions in a row of the batch. Measuring each against its twins removes
+# the differences between users, which are far larger than those between actions.
+TWINS = 4
+
+
+class NetworkConfig(Config):
+    head: Literal["candidates", "softmax"] = Field("candidates", description="`softmax`, over all items, is CIRS's")
+    width: int = Field(32, ge=8, le=1024, multiple_of=8)
+    layers: int = Field(2, ge=1, le=16)
 
 
 class PPOConfig(Config):
-    rounds: int = Field(20, ge=1)
-    sessions: int = Field(128, ge=2, description="Simulated sessions per round")
+    rounds: int = Field(24, ge=1)
+    checkpoints: Annotated[list[Annotated[float, Field(gt=0, le=1)]], AS_LIST] = Field(
+        [1.0], description="Shares of the rounds. With several, each fold of users gets the other folds' best"
+    )
+    sessions: int = Field(128, ge=TWINS, multiple_of=TWINS, description="Simulated sessions per round")
     passes: int = Field(2, ge=1)
     minibatches: int = Field(2, ge=1)
-    learning_rate: float = Field(0.005, gt=0)
+    learning_rate: float = Field(0.006, gt=0)
     discount: float = Field(0.95, gt=0, le=1)
-    trace_decay: float = Field(0.9, ge=0, le=1, description="Lambda of generalised advantage estimation")
+    trace_decay: float = Field(0.7, ge=0, le=1, description="Lambda of generalised advantage estimation")
     clip: float = Field(0.2, gt=0)
-    value_weight: float = Field(2, ge=0)
+    value_weight: float = Field(2.0, ge=0)
     max_gradient_norm: float = Field(0.5, gt=0)
     network: NetworkConfig = NetworkConfig()
 
 
 class Rollout(NamedTuple):
-    """Tensors are [sessions, steps], or as in `Observation`."""
+    """Tensors are [sessions, steps]. `replay(batch)` gives those sessions' log probabilities, values and entropy."""
 
-    sessions: Sessions
-    seen: Observation
-    actions: Tensor  # positions among the candidates
-    log_probabilities: Tensor
+    rewards: Tensor
     values: Tensor
+    log_probabilities: Tensor
     live: Tensor
+    replay: Callable[[Tensor], tuple[Tensor, Tensor, Tensor]]
 
 
-def train_planner(simulator: Environment, config: PPOConfig, seed: int) -> Planner:
-    rules, generator = simulator.rules, torch.Generator().manual_seed(seed)
-    outlook = Outlook.of(simulator.interest, simulator.fatigue, config.network, rules.config.horizon)
-    with seeded(seed):
-        network = ActorCritic(config.network, rules, outlook)
-    optimizer = Adam(network.parameters(), config.learning_rate)
+class Agent(Protocol):
+    """A network with its simulator."""
+
+    horizon: int
+    reward_scale: float
+
+    def parameters(self) -> Iterator[Tensor]: ...
+
+    def state_dict(self) -> dict[str, Tensor]: ...
+
+    def roll_out(self, count: int, generator: torch.Generator) -> Rollout: ...
+
+
+def train(agent: Agent, config: PPOConfig, seed: int) -> tuple[pd.DataFrame, dict[str, dict[str, Tensor]]]:
+    """Returns the diagnostics of each round, and the weights at each checkpoint."""
+    generator, optimizer = torch.Generator().manual_seed(seed), Adam(agent.parameters(), config.learning_rate)
     # Values are learned in units of a whole session's discounted reward, which keeps them near 1.
-    unit = network.reward_scale * sum(config.discount**step for step in range(rules.config.horizon))
-
-    curve, steps = [], 0
+    unit = agent.reward_scale * sum(config.discount**step for step in range(agent.horizon))
+    kept = {max(1, round(share * config.rounds)) for share in config.checkpoints}
+    curve, checkpoints, steps = [], {}, 0
     for number in range(1, config.rounds + 1):
         started = perf_counter()
         optimizer.learning_rate = config.learning_rate * (1 - (number - 1) / config.rounds)
-        rollout = roll_out(network, simulator, config.sessions, generator)
-        rewards = rollout.sessions.rewards[:, : rollout.sessions.step]
-        advantages = estimate_advantages(rewards / unit, rollout.values, rollout.live, config)
-        diagnostics = update(network, optimizer, rollout, advantages, config, generator)
+        with torch.no_grad():
+            rollout = agent.roll_out(config.sessions, generator)
+        advantages = estimate_advantages(rollout.rewards / unit, rollout.values, rollout.live, config)
+        diagnostics = update(optimizer, rollout, advantages, config, generator)
         if not math.isfinite(diagnostics["value_loss"] + diagnostics["kl"]):
             raise DivergedError(number)
+        if number in kept:
+            checkpoints[str(number)] = deepcopy(agent.state_dict())
         new_steps = int(rollout.live.sum())
         steps += new_steps
         curve.append(
             {
                 "steps": steps,
-                "simulated_reward": rewards.sum(1).mean().item(),
+                "simulated_reward": rollout.rewards.sum(1).mean().item(),
                 "simulated_length": new_steps / config.sessions,
                 **diagnostics,
                 "steps_per_second": new_steps / (perf_counter() - started),
             }
         )
-    return Planner(config=config.network, outlook=outlook, weights=network.state_dict(), curve=pd.DataFrame(curve))
-
-
-def roll_out(network: ActorCritic, simulator: Environment, count: int, generator: torch.Generator) -> Rollout:
-    """Half of the sessions forbid repeats, so one policy is trained with each mask that it will meet."""
-    users = torch.randint(len(simulator.interest), (count,), generator=generator)
-    sessions = Sessions(simulator.rules, users, torch.arange(count) % 2 == 0, simulator.rules.config.horizon)
-    pilot = Pilot(network, sessions)
-    steps = []
-
-    def sample(_: Sessions) -> Tensor:
-        logits, values, seen = pilot.look()
-        log_probabilities = logits.log_softmax(1)
-        actions = draw(logits, generator)[:, None]
-        steps.append((*seen, actions, log_probabilities.gather(1, actions), values[:, None]))
-        return pilot.candidates.gather(1, actions)[:, 0]
-
-    simulator.run(sample, sessions)
-    features, masked, actions, log_probabilities, values = (torch.cat(part, 1) for part in zip(*steps, strict=True))
-    live = torch.arange(sessions.step) < sessions.length[:, None]
-    return Rollout(sessions, Observation(features, masked), actions, log_probabilities, values, live)
+    return pd.DataFrame(curve), checkpoints
 
 
 def estimate_advantages(rewards: Tensor, values: Tensor, live: Tensor, config: PPOConfig) -> Tensor:
@@ -108,28 +111,17 @@ def estimate_advantages(rewards: Tensor, values: Tensor, live: Tensor, config: P
 
 
 def update(
-    network: ActorCritic,
-    optimizer: Adam,
-    rollout: Rollout,
-    advantages: Tensor,
-    config: PPOConfig,
-    generator: torch.Generator,
+    optimizer: Adam, rollout: Rollout, advantages: Tensor, config: PPOConfig, generator: torch.Generator
 ) -> dict[str, float]:
-    sessions, steps, returns = rollout.sessions, rollout.sessions.step, advantages + rollout.values
+    returns = advantages + rollout.values
+    twins, alive = advantages.unflatten(0, (-1, TWINS)), rollout.live.unflatten(0, (-1, TWINS))
+    centred = (twins - twins.sum(1, keepdim=True) / alive.sum(1, keepdim=True).clamp_min(1)).flatten(0, 1)
     for _ in range(config.passes):
         for batch in torch.randperm(len(returns), generator=generator).chunk(config.minibatches):
-            logits, values = network.replay(
-                sessions.users[batch],
-                sessions.no_repeat[batch],
-                sessions.items[batch, :steps],
-                sessions.rewards[batch, :steps],
-                Observation(*(part.index_select(0, batch) for part in rollout.seen)),
-            )
-            live, log_probabilities = rollout.live[batch], logits.log_softmax(2)
-            taken = log_probabilities.gather(2, rollout.actions[batch, :, None])[:, :, 0]
-            log_ratio = (taken - rollout.log_probabilities[batch])[live]
-            ratio, advantage = log_ratio.exp(), advantages[batch][live]
-            advantage = (advantage - advantage.mean()) / (advantage.std(correction=0) + 1e-8)
+            live, (log_probabilities, values, entropy) = rollout.live[batch], rollout.replay(batch)
+            log_ratio = (log_probabilities - rollout.log_probabilities[batch])[live]
+            ratio, advantage = log_ratio.clamp(max=10).exp(), centred[batch][live]
+            advantage = advantage / (advantage.std(correction=0) + 1e-8)
             clipped = ratio.clamp(1 - config.clip, 1 + config.clip)
             policy_loss = -torch.minimum(ratio * advantage, clipped * advantage).mean()
             value_loss = (values - returns[batch])[live].square().mean()
@@ -140,7 +132,7 @@ def update(
         return {
             "kl": (ratio - 1 - log_ratio).mean().item(),
             "clip_fraction": (ratio != clipped).float().mean().item(),
-            "entropy": -(log_probabilities.exp() * log_probabilities).sum(2)[live].mean().item(),
+            "entropy": entropy[live].mean().item(),
             "value_loss": value_loss.item(),
             "explained_variance": 1 - unexplained.item(),
         }

@@ -6,50 +6,37 @@ import numpy as np
 import pandas as pd
 
 from recause.evaluation.intervals import compare_pairs, interval, resampled_means
-from recause.planning.play import MODES, Played
+from recause.planning.play import Played
 
 
 def _by_seed(per_user: pd.DataFrame) -> np.ndarray:
-    """One mode's rows -> reward and length: [2, seeds, users]."""
-    return per_user.to_numpy().T.reshape(2, len(per_user.index.unique("seed")), -1)
+    """One mode's rows -> [columns, seeds, users]."""
+    return per_user.to_numpy().T.reshape(per_user.shape[1], len(per_user.index.unique("seed")), -1)
 
 
-def planning_table(environment: str, results: Sequence[Played]) -> pd.DataFrame:
+def planning_table(results: Sequence[Played]) -> pd.DataFrame:
     """Coverage belongs to all users together, so its interval is over seeds alone."""
     rows = []
     for played in results:
         per_user, coverage = played.per_user(), played.coverage()
+        labels = {"environment": played.environment, "protocol": played.protocol}
         for mode, means in played.means().iterrows():
-            rewards, lengths = resampled_means(_by_seed(per_user.loc[mode]))
-            resamples = {
-                "reward": rewards,
-                "length": lengths,
-                "reward_per_step": rewards / lengths,
-                "coverage": resampled_means(coverage[mode].to_numpy()[:, None]),
-            }
-            labels = {
-                "environment": environment,
-                "protocol": played.protocol,
-                "mode": mode,
-                "policy": played.policy,
-            }
-            rows += [
-                {**labels, "metric": name, "mean": means[name], **interval(own), "seeds": len(coverage[mode])}
-                for name, own in resamples.items()
-            ]
+            values = _by_seed(per_user.loc[mode])
+            sums = dict(zip(per_user.columns, resampled_means(values), strict=True))
+            resamples = sums | {name: sums[column] / sums["length"] for name, column in played.rates.items()}
+            if coverage is not None:
+                resamples["coverage"] = resampled_means(coverage[mode].to_numpy()[:, None])
+            for metric, mean in means.items():
+                own = {"mode": mode, "policy": played.policy, "metric": metric, "mean": mean}
+                rows.append({**labels, **own, **interval(resamples[metric]), "seeds": values.shape[1]})
     return pd.DataFrame(rows)
 
 
-def planning_comparisons(environment: str, results: Sequence[Played]) -> pd.DataFrame:
-    per_user = {played.policy: played.per_user() for played in results}
+def planning_comparisons(results: Sequence[Played]) -> pd.DataFrame:
+    per_user = {played.policy: played.per_user()[["reward"]] for played in results}
+    labels = {"environment": results[0].environment, "protocol": results[0].protocol}
     tables = []
-    for mode in MODES:
+    for mode in results[0].steps["mode"].unique():
         pairs = compare_pairs({policy: _by_seed(own.loc[mode])[0] for policy, own in per_user.items()})
-        labels = {
-            "environment": environment,
-            "protocol": results[0].protocol,
-            "mode": mode,
-            "metric": "reward",
-        }
-        tables.append(pd.DataFrame(labels, index=pairs.index).join(pairs))
+        tables.append(pd.DataFrame({**labels, "mode": mode, "metric": "reward"}, index=pairs.index).join(pairs))
     return pd.concat(tables, ignore_index=True)

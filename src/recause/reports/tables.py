@@ -13,6 +13,11 @@ _NAMES = {
 }
 
 
+def is_ours(name: str) -> bool:
+    """ReCRec and CIRS, but not their controls."""
+    return name.startswith(("recrec", "cirs")) and "-no-" not in name
+
+
 def metric_label(metric: str) -> str:
     name, at, cutoff = metric.partition("_at_")
     label = _NAMES.get(name, name.replace("_", " ").capitalize())

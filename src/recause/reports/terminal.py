@@ -8,7 +8,9 @@ from recause.reports.page import Report
 
 
 def print_report(report: Report, console: Console) -> None:
-    for section in [section for section in report.sections if not section.background] or report.sections:
+    leading = [own for own in report.sections if not own.background]
+    printable = any(own.findings or any(table.main for table in own.tables) for own in leading)
+    for section in leading if printable else report.sections:
         for table in section.tables:
             if table.main:
                 shown = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)

@@ -7,12 +7,10 @@ import pandas as pd
 from recause.data.columns import ID
 from recause.data.frames import log_from_frame
 from recause.errors import RecauseError
-from recause.evaluation.search import DEFAULT_TRIALS, Settings, Trials, search
-from recause.evaluation.space import SearchSpace
-from recause.evaluation.validation import ClickJudge
+from recause.evaluation.search import DEFAULT_TRIALS
+from recause.evaluation.validation import settings_from_clicks
 from recause.models import models
 from recause.models.core.clicks import Clicks
-from recause.models.core.model import Model
 from recause.serving.recommender import Recommender
 
 
@@ -36,7 +34,7 @@ def fit(
     chosen = models[model]
     indexed = log_from_frame(log, user, item, label)
     clicks = Clicks.from_log(indexed)
-    settings = _choose_settings(chosen, clicks, hyperparameters, seed)
+    settings = settings_from_clicks(chosen, clicks, hyperparameters, DEFAULT_TRIALS, seed)
     return Recommender(
         settings={"model": model, "seed": seed, **settings},
         user_column=user,
@@ -47,16 +45,3 @@ def fit(
         seen_items=clicks.item,
         seen_starts=clicks.user_starts,
     )
-
-
-def _choose_settings(model: Model[Any], clicks: Clicks, given: Settings, seed: int) -> Settings:
-    space = SearchSpace(model, given)
-    if space.is_one_fit:
-        return space.config_at([0] * len(space.options)).model_dump()
-    split = ClickJudge.with_training(clicks, seed)
-    if split is None:
-        raise RecauseError(
-            "No user has clicked two different items, so there are no tastes to learn. Use model='popularity'."
-        )
-    judge, training = split
-    return search(Trials(space, training, seed, judge), DEFAULT_TRIALS)[0].settings

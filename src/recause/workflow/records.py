@@ -8,10 +8,11 @@ import pandas as pd
 from recause.data.columns import USER
 from recause.evaluation.choices import Choices
 from recause.evaluation.crossfit import CrossFit, UserMetrics
-from recause.planning.planner import Planner
 from recause.planning.play import Played
-from recause.planning.recovery import FitCheck
-from recause.planning.user_model import UserModel
+from recause.planning.taobao.users import ActionModel
+from recause.planning.training import Planners
+from recause.planning.users.model import UserModel
+from recause.planning.users.recovery import FitCheck
 
 
 @dataclass(frozen=True)
@@ -33,11 +34,13 @@ def record_of(artifact: object) -> Record:
         case UserMetrics():
             means = artifact.table.drop(columns=["seed", USER]).groupby("protocol").mean().stack().dropna()
             return Record(metrics={f"{protocol}/{name}": value for (protocol, name), value in means.items()})
-        case UserModel() | Planner():
+        case UserModel() | ActionModel() | Planners():
             return Record(curve=artifact.curve)
         case FitCheck():
             return Record(metrics={f"final/{name}": value for name, value in artifact.measures.items()})
         case Played():
             means = artifact.means().stack()
-            return Record(metrics={f"{artifact.protocol}/{mode}/{name}": own for (mode, name), own in means.items()})
+            metrics = {f"{artifact.protocol}/{mode}/{name}": own for (mode, name), own in means.items()}
+            tables = {"choices_by_fold": pd.DataFrame(artifact.choices)} if artifact.choices else {}
+            return Record(metrics=metrics, tables=tables)
     return Record()

@@ -37,3 +37,20 @@ class RatingsSource:
     name: str
     read_ratings: Callable[[SourceFiles], Log]
     config: type[Config] = Config
+
+
+@dataclass(frozen=True)
+class EnvironmentSource:
+    """A log with true rewards to play against, and no random rows."""
+
+    name: str
+    config: type[Config]
+    read: Callable[[SourceFiles, Any], tuple[Log, Truth]]
+
+
+@dataclass(frozen=True)
+class SimulatorSource:
+    """Networks that respond to continuous actions."""
+
+    name: str
+    config: type[Config]

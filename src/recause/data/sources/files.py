@@ -3,9 +3,12 @@
 import tarfile
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 from recause.errors import RecauseError
 
@@ -26,17 +29,34 @@ class SourceFiles:
         return bool(self._find(name))
 
     def read(self, name: str) -> bytes:
+        with self._open(name) as stream:
+            content = stream.read()
+        self.hashes[name] = sha256(content).hexdigest()
+        return content
+
+    def first_line(self, name: str) -> bytes:
+        with self._open(name) as stream:
+            return stream.readline(1 << 16)
+
+    @contextmanager
+    def _open(self, name: str) -> Iterator[IO[bytes]]:
         matches = self._find(name)
         if not matches:
             raise RecauseError(f"The source {self.path} has no file named {name}.")
         if len(matches) > 1:
             raise RecauseError(f"The source {self.path} has several files named {name}: {', '.join(matches)}.")
         try:
-            content = self._content(matches[0])
+            with ExitStack() as stack:
+                if not self._is_archive:
+                    stream: IO[bytes] | None = (self.path / matches[0] if self.path.is_dir() else self.path).open("rb")
+                elif self.path.suffix.lower() == ".zip":
+                    stream = stack.enter_context(zipfile.ZipFile(self.path)).open(matches[0])
+                else:
+                    stream = stack.enter_context(tarfile.open(self.path)).extractfile(matches[0])
+                assert stream is not None  # members are plain files
+                yield stack.enter_context(stream)
         except (OSError, EOFError, zipfile.BadZipFile, tarfile.TarError, zlib.error) as error:
             raise RecauseError(f"Cannot read {name} from {self.path}: {error}.") from error
-        self.hashes[name] = sha256(content).hexdigest()
-        return content
 
     def _find(self, name: str) -> list[str]:
         """The shallowest members of that name, in any letter case."""
@@ -59,14 +79,3 @@ class SourceFiles:
                 return [member.name for member in tarred if member.isfile()]
         except (EOFError, zipfile.BadZipFile, tarfile.TarError, zlib.error) as error:
             raise RecauseError(f"The source {self.path} is not a folder or a whole zip or tar archive.") from error
-
-    def _content(self, member: str) -> bytes:
-        if not self._is_archive:
-            return (self.path / member if self.path.is_dir() else self.path).read_bytes()
-        if self.path.suffix.lower() == ".zip":
-            with zipfile.ZipFile(self.path) as zipped:
-                return zipped.read(member)
-        with tarfile.open(self.path) as tarred:
-            stream = tarred.extractfile(member)
-            assert stream is not None  # members are plain files
-            return stream.read()

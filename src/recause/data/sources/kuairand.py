@@ -7,6 +7,7 @@ import pandas as pd
 from pydantic import Field
 
 from recause.config import AS_LIST, Config
+from recause.data.columns import PLAYABLE
 from recause.data.log import Log, log_rows, vocabulary
 from recause.data.sources.core import Source
 from recause.data.sources.files import SourceFiles
@@ -37,13 +38,17 @@ def read_logs(files: SourceFiles, config: KuaiRandConfig) -> tuple[Log, Log]:
         log_rows(user, table["item"], table[config.label], _watch_ratio(table), table["time_ms"] / 1000)
         for table, user in zip(tables, users, strict=True)
     )
-    log = Log(rows=standard, users=vocabulary(user_ids), items=items, counts=counts)
+    signals = pd.DataFrame({"seconds_in_comments": tables[0]["comment_stay_time"] / 1000})
+    users_table = vocabulary(user_ids).assign(**{PLAYABLE: False})  # there are no true rewards
+    log = Log(rows=standard, users=users_table, items=items, signals=signals, counts=counts)
     return log, log.with_rows(random)
 
 
 def _read(files: SourceFiles, name: str, config: KuaiRandConfig, videos: pd.DataFrame) -> pd.DataFrame:
     table = read_csv(
-        files, name, ["user_id", "video_id", "time_ms", config.label, "play_time_ms", "duration_ms", "tab"]
+        files,
+        name,
+        ["user_id", "video_id", "time_ms", config.label, "play_time_ms", "duration_ms", "comment_stay_time", "tab"],
     )
     table["item"] = pd.Index(videos["video_id"]).get_indexer(table["video_id"])
     require_rows(table["item"] >= 0, name, table["video_id"], f"in {_VIDEOS}")

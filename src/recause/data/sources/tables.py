@@ -32,9 +32,13 @@ def read_ratings(files: SourceFiles, name: str, extra: Sequence[str] = ()) -> pd
     return table.astype(np.int64)
 
 
-def read_csv(files: SourceFiles, name: str, numbers: Sequence[str], texts: Sequence[str] = ()) -> pd.DataFrame:
+def read_csv(
+    files: SourceFiles, name: str, numbers: Sequence[str], texts: Sequence[str] = (), decimals: Sequence[str] = ()
+) -> pd.DataFrame:
     """Some columns of a comma-separated file with a header. `numbers` are whole, and never missing."""
-    types = dict.fromkeys(numbers, pa.int64()) | dict.fromkeys(texts, pa.string())
+    types = (
+        dict.fromkeys(numbers, pa.int64()) | dict.fromkeys(texts, pa.string()) | dict.fromkeys(decimals, pa.float64())
+    )
     options = csv.ConvertOptions(column_types=types, include_columns=list(types))
     try:
         table = csv.read_csv(pa.BufferReader(files.read(name)), convert_options=options).to_pandas()

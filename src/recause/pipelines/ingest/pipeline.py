@@ -1,34 +1,50 @@
-"""A source, or the generated world, becomes a log and the rows that test it."""
+"""A source, or the generated world, becomes a log and whatever tests it."""
 
 from kedro.pipeline import Pipeline
 
 from recause.data.semi_synthetic import semi_synthesise
 from recause.data.sources import sources
-from recause.data.sources.core import RatingsSource
+from recause.data.sources.core import EnvironmentSource, RatingsSource, SimulatorSource, Source
+from recause.data.sources.taobao import read_networks
 from recause.data.splits import hold_out
 from recause.data.world import generate_world
-from recause.pipelines.ingest.nodes import count_rows
+from recause.pipelines.ingest.nodes import count_rows, log_actions
 from recause.pipelines.parameters import DEMO, Parameters
 from recause.pipelines.wiring import step
 
 
 def create_pipeline(parameters: Parameters) -> Pipeline:
     entry = parameters.entry
-    log, random_rows, truth, held_out = map(entry, ["log", "random_rows", "truth", "held_out"])
-    nodes = [
-        step("ingest.hold_out", hold_out, [log, random_rows, "params:protocol"], held_out),
-        step("ingest.count_rows", count_rows, [log, held_out], entry("counts")),
+    files, log, random_rows, truth, counts = map(entry, ["source", "log", "random_rows", "truth", "counts"])
+    splitting = [
+        step("ingest.hold_out", hold_out, [log, random_rows, "params:protocol"], entry("held_out")),
+        step("ingest.count_rows", count_rows, [log, entry("held_out")], counts),
     ]
-    if parameters.dataset == DEMO:
-        nodes.append(step("ingest.generate_world", generate_world, ["params:world"], [log, random_rows, truth]))
-    elif isinstance(source := sources[parameters.dataset], RatingsSource):
-        inputs = [entry("ratings"), "params:semi_synthetic"]
-        nodes.append(step("ingest.read_ratings", source.read_ratings, [entry("source")], entry("ratings")))
-        nodes.append(step("ingest.semi_synthesise", semi_synthesise, inputs, [log, random_rows, truth]))
-    else:
-        nodes.append(
-            step("ingest.read_logs", source.read_logs, [entry("source"), "params:reading"], [log, random_rows])
-        )
-        if source.read_truth:
-            nodes.append(step("ingest.read_truth", source.read_truth, [entry("truth_source"), log], truth))
+    match None if parameters.dataset == DEMO else sources[parameters.dataset]:
+        case None:
+            nodes = [
+                step("ingest.generate_world", generate_world, ["params:world"], [log, random_rows, truth]),
+                *splitting,
+            ]
+        case Source(read_logs=read_logs, read_truth=read_truth):
+            nodes = [step("ingest.read_logs", read_logs, [files, "params:reading"], [log, random_rows]), *splitting]
+            if read_truth:
+                nodes.append(step("ingest.read_truth", read_truth, [entry("truth_source"), log], truth))
+        case RatingsSource(read_ratings=read_ratings):
+            inputs = [entry("ratings"), "params:semi_synthetic"]
+            nodes = [
+                step("ingest.read_ratings", read_ratings, [files], entry("ratings")),
+                step("ingest.semi_synthesise", semi_synthesise, inputs, [log, random_rows, truth]),
+                *splitting,
+            ]
+        case EnvironmentSource(read=read):
+            nodes = [
+                step("ingest.read", read, [files, "params:reading"], [log, truth]),
+                step("ingest.count_rows", count_rows, [log], counts),
+            ]
+        case SimulatorSource():
+            nodes = [
+                step("ingest.read_networks", read_networks, [entry("generator_source"), files], truth),
+                step("ingest.log_actions", log_actions, [files, truth, "params:reading"], [log, counts]),
+            ]
     return Pipeline(nodes)

@@ -1,29 +1,57 @@
+"""The nodes for environments of items. `action_nodes` has the same three for continuous actions."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
 import pandas as pd
 
+from recause.data.log import Log
 from recause.data.truth import Truth
-from recause.planning.environment import Environment, Rules, true_environment
-from recause.planning.planner import Planner
-from recause.planning.play import Played, play_all
+from recause.planning import rules as setup
+from recause.planning.environment import EnvironmentConfig, Mode, Rules
+from recause.planning.outlook import SimulatorConfig, outlooks
+from recause.planning.planner import make_agents
+from recause.planning.play import MODES, Played, play_all
 from recause.planning.policies import policies
-from recause.planning.ppo import PPOConfig, train_planner
+from recause.planning.ppo import PPOConfig
 from recause.planning.results import planning_comparisons, planning_table
-from recause.planning.user_model import UserModel
+from recause.planning.training import Planners
+from recause.planning.users.model import UserModel
 from recause.reports.figures.planning import planning_figure
 
 
-def train(rules: Rules, model: UserModel, config: PPOConfig, *, seed: int) -> Planner:
-    return train_planner(Environment(rules, model.interest, model.fatigue), config, seed)
+def make_rules(config: EnvironmentConfig, log: Log, truth: Truth, *, dataset: str) -> Rules:
+    return setup.make_rules(config, log, truth, dataset)
 
 
-def play(rules: Rules, truth: Truth, knowledge: Planner | UserModel | None = None, *, policy: str, seed: int) -> Played:
-    world = true_environment(rules, truth)
-    return play_all(policies[policy], world if policies[policy].knows == "truth" else knowledge, world, seed)
+def train(rules: Rules, model: UserModel, simulator: SimulatorConfig, config: PPOConfig, *, seed: int) -> Planners:
+    return Planners.trained(make_agents(rules, model, simulator, config.network, seed), simulator, config, seed)
+
+
+def play(
+    rules: Rules,
+    truth: Truth,
+    model: UserModel | None = None,
+    plan: Any = None,
+    *,
+    policy: str,
+    seed: int,
+    modes: Sequence[Mode] = MODES,
+) -> Played:
+    """`plan` is the trained planners, or the simulator's settings for a policy that takes an outlook."""
+    world = setup.true_environment(rules, truth)
+    contenders: Iterable[tuple[str, Any]] = [("", world if policies[policy].takes == "truth" else model)]
+    if model and isinstance(plan, Planners):
+        contenders = plan.restore(make_agents(rules, model, plan.simulator, plan.config.network))
+    elif model and plan:
+        contenders = [(str(own.variant), own) for own in outlooks(rules, model, SimulatorConfig.model_validate(plan))]
+    return play_all(policies[policy], contenders, world, seed, modes)
 
 
 def gather_seeds(*seeds: Played) -> Played:
-    return seeds[0].model_copy(update={"steps": pd.concat([own.steps for own in seeds], ignore_index=True)})
+    return Played.gathered(seeds)
 
 
-def rank_policies(*results: Played, environment: str) -> tuple[pd.DataFrame, pd.DataFrame, bytes]:
-    table = planning_table(environment, results)
-    return table, planning_comparisons(environment, results), planning_figure(table)
+def rank_policies(*results: Played) -> tuple[pd.DataFrame, pd.DataFrame, bytes]:
+    table = planning_table(results)
+    return table, planning_comparisons(results), planning_figure(table)

@@ -3,31 +3,36 @@
 from kedro.pipeline import Pipeline
 
 from recause.pipelines.parameters import Parameters
-from recause.pipelines.planning.nodes import gather_seeds, play, rank_policies, train
+from recause.pipelines.planning import action_nodes, nodes
 from recause.pipelines.user_model.pipeline import user_model_entry
 from recause.pipelines.wiring import step
-from recause.planning.environment import make_rules
-from recause.planning.policies import policies
+from recause.reports.figures.sessions import sessions_figure
 
 
 def create_pipeline(parameters: Parameters) -> Pipeline:
-    entry = parameters.entry
+    entry, own = parameters.entry, action_nodes if parameters.is_continuous else nodes
     rules, truth = entry("rules"), entry("truth")
-    nodes = [step("sessions.make_rules", make_rules, ["params:environment", entry("log"), truth], rules)]
-    for name in parameters.policies:
-        policy, group, played = policies[name], f"sessions.{name}", []
-        for seed in range(parameters.seeds):
-            knowledge = [user_model_entry(parameters, policy.knows, seed)] if policy.needs_user_model else []
-            if policy.planned:
-                planner = entry(name, seed, "planner")
-                inputs = [rules, *knowledge, "params:ppo"]
-                nodes.append(step(f"{group}.train_seed_{seed}", train, inputs, planner, seed=seed))
-                knowledge = [planner]
-            played.append(entry(name, seed, "sessions"))
-            inputs = [rules, truth, *knowledge]
-            nodes.append(step(f"{group}.play_seed_{seed}", play, inputs, played[-1], policy=name, seed=seed))
-        nodes.append(step(f"{group}.gather_seeds", gather_seeds, played, entry(name, "sessions")))
+    inputs = ["params:environment", entry("log"), truth]
+    steps = [step("sessions.make_rules", own.make_rules, inputs, rules, dataset=parameters.dataset)]
+    for policy in parameters.chosen_policies():
+        name, group = policy.name, f"sessions.{policy.name}"
+        played = [entry(name, seed, "sessions") for seed in range(parameters.seeds)]
+        for seed, output in enumerate(played):
+            knowledge = [user_model_entry(parameters, policy.user_model, seed)] if policy.user_model else []
+            if policy.takes == "planner":
+                inputs, planners = [rules, *knowledge, "params:simulator", "params:ppo"], entry(name, seed, "planner")
+                steps.append(step(f"{group}.train_seed_{seed}", own.train, inputs, planners, seed=seed))
+                knowledge.append(planners)
+            elif policy.takes == "outlook":
+                knowledge.append("params:simulator")
+            steps.append(
+                step(f"{group}.play_seed_{seed}", own.play, [rules, truth, *knowledge], output, policy=name, seed=seed)
+            )
+        steps.append(step(f"{group}.gather_seeds", nodes.gather_seeds, played, entry(name, "sessions")))
     played = [entry(name, "sessions") for name in parameters.policies]
     tables = [entry("planning"), entry("planning_comparisons"), entry("planning_plot")]
-    nodes.append(step("sessions.rank_policies", rank_policies, played, tables, environment=parameters.dataset))
-    return Pipeline(nodes)
+    steps.append(step("sessions.rank_policies", nodes.rank_policies, played, tables))
+    if not parameters.is_continuous:
+        inputs = [rules, "params:shown_users_seed", *played]
+        steps.append(step("sessions.plot_sessions", sessions_figure, inputs, entry("sessions_plot")))
+    return Pipeline(steps)

@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
@@ -38,13 +37,3 @@ def vary_bias(
 
 def analyse_exposure(log: Log, held_out: HeldOut, *fits: CrossFit) -> pd.DataFrame:
     return exposure.analyse_exposure(held_out.training(log), fits)
-
-
-def gather_models(
-    metric: str, *tables: pd.DataFrame, draw: Callable[[pd.DataFrame, str], bytes]
-) -> tuple[pd.DataFrame, bytes]:
-    """Rows of the main metric come first."""
-    table = pd.concat(tables, ignore_index=True)
-    if "metric" in table:
-        table = table.sort_values("metric", key=lambda names: names != metric, kind="stable")
-    return table, draw(table, metric)

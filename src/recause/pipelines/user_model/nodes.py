@@ -1,6 +1,6 @@
 import pandas as pd
 
-from recause.planning.recovery import FitCheck
+from recause.planning.users.recovery import FitCheck
 
 
 def list_checks(*checks: FitCheck) -> pd.DataFrame:

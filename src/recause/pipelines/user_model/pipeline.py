@@ -1,12 +1,15 @@
-"""The causal user model, and the plain DeepFM that knows nothing of overexposure."""
+"""The causal user model, and those that the chosen policies need beside it."""
 
 from kedro.pipeline import Pipeline
 
 from recause.pipelines.parameters import DEMO, Parameters
 from recause.pipelines.user_model.nodes import list_checks
 from recause.pipelines.wiring import step
-from recause.planning.recovery import check_fit
-from recause.planning.user_model import fit_user_model
+from recause.planning.overexposure import measure_repetition
+from recause.planning.taobao.users import fit_action_model
+from recause.planning.users.fitting import fit_user_model
+from recause.planning.users.model import CAUSAL_KINDS
+from recause.planning.users.recovery import check_fit
 from recause.reports.figures.planning import recovery_figure
 
 
@@ -15,31 +18,23 @@ def user_model_entry(parameters: Parameters, kind: str, seed: int, part: str = "
 
 
 def create_pipeline(parameters: Parameters) -> Pipeline:
-    entry = parameters.entry
+    entry, nodes, checks = parameters.entry, [], []
     planted = [entry("truth")] if parameters.dataset == DEMO else []
-    nodes, checks = [], []
-    for kind in ("causal", "plain"):
+    fit = fit_action_model if parameters.is_continuous else fit_user_model
+    timed = [] if parameters.is_continuous else [entry("repetition")]
+    if timed:
+        inputs = [entry("log"), "params:user_model.session_gap"]
+        nodes.append(step("sessions.user_model.measure_repetition", measure_repetition, inputs, timed[0]))
+    played = parameters.chosen_policies() if "planning" in parameters.pipelines else []
+    for kind in dict.fromkeys(["causal", *(policy.user_model for policy in played if policy.user_model)]):
+        inputs, group = (
+            [entry("log"), "params:user_model", *timed * (kind in CAUSAL_KINDS)],
+            f"sessions.user_model.{kind}",
+        )
         for seed in range(parameters.seeds):
             model, check = (user_model_entry(parameters, kind, seed, part) for part in ("user_model", "check"))
-            inputs, group = [entry("log"), "params:user_model"], f"sessions.user_model.{kind}"
-            nodes += [
-                step(
-                    f"{group}.train_seed_{seed}",
-                    fit_user_model,
-                    inputs,
-                    model,
-                    causal=kind == "causal",
-                    seed=seed,
-                ),
-                step(
-                    f"{group}.check_seed_{seed}",
-                    check_fit,
-                    [model, *planted],
-                    check,
-                    label=f"{kind}-user-model",
-                    seed=seed,
-                ),
-            ]
+            nodes.append(step(f"{group}.train_seed_{seed}", fit, inputs, model, kind=kind, seed=seed))
+            nodes.append(step(f"{group}.check_seed_{seed}", check_fit, [model, *planted], check, seed=seed))
             checks.append(check)
     nodes.append(step("sessions.user_model.list_checks", list_checks, checks, entry("user_models")))
     if planted:

@@ -1,29 +1,33 @@
-"""CIRS (Gao et al. 2023), with and without its causal user model."""
+"""CIRS (Gao et al. 2023): with its causal user model, without it, and with ReCRec's interest in it."""
 
 import torch
 from torch import Tensor
 
 from recause.planning.environment import Actor, Sessions
-from recause.planning.planner import Pilot, Planner
+from recause.planning.planner import ActorCritic, Pilot
 from recause.planning.policies.core import Policy
 from recause.planning.seeding import draw
 
 
-def follow_planner(planner: Planner, generator: torch.Generator) -> Actor:
+def follow_planner(network: ActorCritic, generator: torch.Generator) -> Actor:
     """Play the most likely item. The softmax head cannot see the exit rule, so it samples, as in CIRS."""
-    pilot: Pilot | None = None
+    pilot, choice = None, torch.empty(0)
 
     def act(sessions: Sessions) -> Tensor:
-        nonlocal pilot
-        pilot = pilot or Pilot(planner.network(sessions.rules), sessions)
+        nonlocal pilot, choice
+        if pilot is None or sessions.step == 0:
+            pilot = Pilot(network, sessions)
+        else:
+            pilot.belief.observe(choice)
         logits, _, _ = pilot.look()
-        choice = draw(logits, generator) if planner.config.head == "softmax" else logits.argmax(1)
-        return pilot.candidates.gather(1, choice[:, None])[:, 0]
+        choice = draw(logits, generator) if network.config.head == "softmax" else logits.argmax(1)
+        return pilot.belief.candidates.gather(1, choice[:, None])[:, 0]
 
     return act
 
 
 POLICIES = [
-    Policy("cirs", follow_planner, knows="causal", planned=True),
-    Policy("cirs-no-ci", follow_planner, knows="plain", planned=True),
+    Policy("cirs", follow_planner, "planner", "causal"),
+    Policy("cirs-no-ci", follow_planner, "planner", "plain"),
+    Policy("cirs-recrec", follow_planner, "planner", "recrec"),
 ]

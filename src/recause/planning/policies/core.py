@@ -7,26 +7,23 @@ from typing import Any, Literal
 import torch
 from torch import Tensor
 
-from recause.planning.environment import Actor, Sessions
+from recause.planning.environment import Sessions
 from recause.planning.seeding import draw
+from recause.planning.users.model import Kind
 
 
 @dataclass(frozen=True)
 class Policy:
-    """`start(knowledge, generator)` gives the actor for one batch of sessions.
+    """`start(knowledge, generator)` gives the actor for one mode.
 
-    `knows` says what that knowledge is: nothing, the `plain` or `causal` UserModel, or the true Environment.
-    With `planned`, PPO first trains in that user model's simulator, and the knowledge is the Planner.
+    `takes` says what that knowledge is: None, the true Environment, the UserModel of kind `user_model`, an Outlook
+    of that model, or an ActorCritic that PPO has trained on that outlook.
     """
 
     name: str
-    start: Callable[[Any, torch.Generator], Actor]
-    knows: Literal["nothing", "plain", "causal", "truth"]
-    planned: bool = False
-
-    @property
-    def needs_user_model(self) -> bool:
-        return self.knows not in ("nothing", "truth")
+    start: Callable[[Any, torch.Generator], Callable[[Any], Tensor]]
+    takes: Literal["nothing", "truth", "user_model", "outlook", "planner"]
+    user_model: Kind | None = None
 
 
 def sample(logits: Tensor, sessions: Sessions, generator: torch.Generator) -> Tensor:

@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
 from recause.data.truth import Truth
-from recause.planning.user_model import UserModel
+from recause.planning.users.model import UserModel
 from recause.reports.figures.style import ACCENT, MUTED, panels, plot_intervals, png
 
 
@@ -24,7 +24,9 @@ def recovery_figure(model: UserModel, truth: Truth) -> bytes:
 
 def planning_figure(table: pd.DataFrame) -> bytes:
     shown = [("no_repeat", "reward"), ("no_repeat", "coverage"), ("free", "reward")]
-    labels = {"reward": "Reward per session", "coverage": "Share of items played"}
+    if "no_repeat" not in set(table["mode"]):
+        shown = [("free", "reward"), ("free", "length")]
+    labels = {"reward": "Reward per session", "coverage": "Share of items played", "length": "Steps per session"}
     results = table.set_index(["mode", "metric", "policy"]).sort_index()
     order = results.loc[shown[0]].sort_values("mean", ascending=False).index
     figure, axes = panels(len(shown), height=1.2 + 0.3 * len(order), width=3.7)

@@ -7,17 +7,17 @@ from matplotlib.figure import Figure
 
 from recause.evaluation.sweeps import WHOLE
 from recause.reports.figures.style import MUTED, panels, plot_intervals, png
-from recause.reports.tables import metric_label
+from recause.reports.tables import is_ours, metric_label
 
 _COLOURS = [*colormaps["tab10"].colors]  # type: ignore[attr-defined]
 
 
-def _plot_levels(axes: Axes, rows: pd.DataFrame, models: list[str], bands: bool = False) -> None:
-    """A line for each model over evenly spaced levels. ReCRec's are solid."""
+def plot_levels(axes: Axes, rows: pd.DataFrame, models: list[str], bands: bool = False) -> None:
+    """A line for each model over evenly spaced levels. ReCRec's and CIRS's are solid."""
     levels = sorted(rows["level"].unique())
     for model, own in rows.sort_values("level").groupby("model", sort=False):
-        ours = model.startswith("recrec") and "-no-" not in model
-        family = [name for name in models if (name.startswith("recrec") and "-no-" not in name) == ours]
+        ours = is_ours(model)
+        family = [name for name in models if is_ours(name) == ours]
         style = {"color": _COLOURS[family.index(model) % len(_COLOURS)], "linestyle": "-" if ours else "--"}
         places = [levels.index(level) for level in own["level"]]
         axes.plot(places, own["mean"], label=model, marker="o" if ours else "x", markersize=4, linewidth=1.3, **style)
@@ -26,7 +26,7 @@ def _plot_levels(axes: Axes, rows: pd.DataFrame, models: list[str], bands: bool 
     axes.set_xticks(range(len(levels)), [f"{level:g}" for level in levels])
 
 
-def _with_legend(figure: Figure, models: list[str]) -> bytes:
+def with_legend(figure: Figure, models: list[str]) -> bytes:
     lines = {line.get_label(): line for axes in figure.axes for line in axes.get_lines()}
     figure.legend([lines[name] for name in models], models, loc="outside right upper", frameon=False, fontsize=9)
     return png(figure)
@@ -36,9 +36,9 @@ def _by_protocol(rows: pd.DataFrame, xlabel: str, ylabel: str, bands: bool = Fal
     protocols, models = rows.groupby("protocol", sort=False), sorted(rows["model"].unique())
     figure, axes = panels(len(protocols), height=4, width=4 + 2.2 / len(protocols))
     for own, (protocol, part) in zip(axes, protocols, strict=True):
-        _plot_levels(own, part, models, bands)
+        plot_levels(own, part, models, bands)
         own.set(title=f"Protocol: {protocol}", xlabel=xlabel, ylabel=ylabel)
-    return _with_legend(figure, models)
+    return with_legend(figure, models)
 
 
 def cutoff_figure(leaderboard: pd.DataFrame) -> bytes:
@@ -60,11 +60,11 @@ def bias_figure(table: pd.DataFrame, metric: str) -> bytes:
     models = sorted(table["model"].unique())
     figure, axes = panels(len(shown), height=3.6, width=5.2, columns=2)
     for own, name in zip(axes, shown, strict=True):
-        _plot_levels(own, table[table["metric"] == name], models)
+        plot_levels(own, table[table["metric"] == name], models)
         own.set(title=metric_label(name), xlabel="Strength of exposure bias")
     if (table["metric"] == "variance").any():
         axes[-1].set_yscale("log")
-    return _with_legend(figure, models)
+    return with_legend(figure, models)
 
 
 def ablation_figure(table: pd.DataFrame, metric: str) -> bytes:

@@ -6,6 +6,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from recause.reports.tables import is_ours
+
 ACCENT, MUTED = "#0b6e99", "#7d8791"
 
 
@@ -25,7 +27,7 @@ def panels(
 
 def plot_intervals(axes: Axes, rows: pd.DataFrame, names: str) -> None:
     """A dot and an interval for each row, the first on top. ReCRec and CIRS are in colour."""
-    ours = rows[names].str.match("recrec|cirs") & ~rows[names].str.contains("-no-")
+    ours = rows[names].map(is_ours)
     colours, places = [ACCENT if own else MUTED for own in ours], range(len(rows))
     axes.hlines(places, rows["ci_low"], rows["ci_high"], colors=colours, linewidth=2)
     axes.scatter(rows["mean"], places, c=colours, zorder=3, s=28)

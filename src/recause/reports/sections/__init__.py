@@ -5,7 +5,7 @@ from inspect import Parameter, signature
 from typing import Any
 
 from recause.reports.page import Section
-from recause.reports.sections import planning, preference, studies
+from recause.reports.sections import boredom, planning, preference, studies
 
 # A builder's arguments are named after the catalog entries that it takes.
 _BUILDERS: list[Callable[..., Section]] = [
@@ -13,6 +13,7 @@ _BUILDERS: list[Callable[..., Section]] = [
     planning.sessions,
     planning.user_model,
     *studies.SECTIONS,
+    *boredom.SECTIONS,
     preference.settings,
     preference.data,
 ]

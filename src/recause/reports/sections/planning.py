@@ -3,8 +3,13 @@
 import pandas as pd
 
 from recause.reports.page import Picture, Section, Table
-from recause.reports.tables import counted_seeds, leads, metric_label, ranked, verdict
+from recause.reports.tables import counted_seeds, leads, metric_label, number, ranked, verdict
 
+_CAVEATS = {
+    "kuairec-parts": "The log is a sample of KuaiRec's small matrix, and rewards are 0 or 1. These results are not "
+    "comparable with the slides'.",
+    "taobao-uniform-log": "The log is of uniform random actions. The slides' results come from another log.",
+}
 _MODES = {
     "no_repeat": "no item twice",
     "free": "repeats allowed",
@@ -12,14 +17,24 @@ _MODES = {
 }
 
 
-def sessions(planning: pd.DataFrame, planning_comparisons: pd.DataFrame, planning_plot: bytes) -> Section:
+def sessions(
+    planning: pd.DataFrame, planning_comparisons: pd.DataFrame, planning_plot: bytes, sessions_plot: bytes | None = None
+) -> Section:
     section = Section(
         "Sessions", pictures=[Picture("Every policy plays every user, with 95% intervals.", planning_plot)]
     )
+    if caveat := _CAVEATS.get(planning["environment"].iloc[0]):
+        section.findings.append(caveat)
+    if sessions_plot:
+        caption = (
+            "The same users under each policy. A bar is an item: its colour is its main tag, its height the reward, "
+            "and a dot marks a repeat. A bubble shows as few colours, or many dots. The number is the session's reward."
+        )
+        section.pictures.append(Picture(caption, sessions_plot))
     for mode, rows in planning.groupby("mode", sort=False):
         table = ranked(rows, "policy", list(rows["metric"].unique()), 2)
         caption = f"mode {mode} ({_MODES[mode]}), protocol {rows['protocol'].iloc[0]}, mean of {counted_seeds(rows)}"
-        main = mode == "no_repeat"
+        main = mode == planning["mode"].iloc[0]
         section.tables.append(Table(caption if main else caption.capitalize(), table, main))
         pairs = planning_comparisons[planning_comparisons["mode"] == mode]
         subject = "cirs" if "cirs" in set(table["Policy"]) else table["Policy"].iloc[0]
@@ -31,14 +46,15 @@ def sessions(planning: pd.DataFrame, planning_comparisons: pd.DataFrame, plannin
         "Rewards come from the true environment; the planners train in a simulator fitted on the log alone. As in "
         "CIRS, the simulator knows the exit rule, but only as a yes or no for each item. oracle plays on true "
         "rewards, so it is a yardstick and no rival. Coverage is the share of items played to anyone, and its "
-        "interval is over seeds only."
+        "interval is over seeds only. Concentration is the share of steps with a tag that dominates the log, and "
+        "similarity is an item's mean tag overlap with the earlier ones of its session."
     )
     return section
 
 
 def user_model(user_models: pd.DataFrame, recovery_plot: bytes | None = None) -> Section:
-    means = user_models.drop(columns="seed").groupby("model").mean().T.rename(metric_label).rename_axis("Measure")
-    cells = means.map("{:.3f}".format, na_action="ignore").fillna("").reset_index()
+    means = user_models.drop(columns="seed").groupby("model", sort=False).mean().rename(columns=metric_label)
+    cells = means.map(number).rename_axis("Kind").reset_index()
     section = Section(
         "User model",
         background=True,
@@ -49,7 +65,7 @@ def user_model(user_models: pd.DataFrame, recovery_plot: bytes | None = None) ->
         section.pictures.append(Picture("What the first seed learned. On the line it is exact.", recovery_plot))
     if "decay_seconds" not in user_models:
         section.notes[0] = (
-            "The error is on logged rows held out from training. This log has no times, so only interest is "
-            "fitted: the two user models are the same, and cirs takes sensitivity and unendurableness as 1."
+            "The error is on logged rows held out from training. This log has no times to learn boredom from, "
+            "so only interest is fitted, and cirs takes sensitivity and unendurableness as 1."
         )
     return section

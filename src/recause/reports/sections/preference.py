@@ -3,7 +3,7 @@
 import pandas as pd
 
 from recause.reports.page import Picture, Section, Table
-from recause.reports.tables import counted_seeds, leads, metric_label, number, ranked, verdict
+from recause.reports.tables import counted_seeds, is_ours, leads, metric_label, number, ranked, verdict
 
 _PROTOCOLS = {
     "holdout": "holdout ranks each user's randomly exposed rows, less the pairs that the log also has.",
@@ -22,7 +22,7 @@ def ranking(leaderboard: pd.DataFrame, comparisons: pd.DataFrame, leaderboard_pl
         table = ranked(rows, "model", shown, 3)
         pairs = comparisons[comparisons["protocol"] == protocol]
         best = table["Model"].iloc[0]
-        ours = next((name for name in table["Model"] if name.startswith("recrec") and "-no-" not in name), best)
+        ours = next((name for name in table["Model"] if is_ours(name)), best)
         lead = f"Under {protocol}, {best} has the highest {metric_label(metric)}."
         section.findings.append(f"{lead} {verdict(pairs, ours)}")
         section.tables.append(Table(f"protocol {protocol}, mean of {counted_seeds(rows)}", table, main=True))

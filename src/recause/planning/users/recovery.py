@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from recause.data.truth import Truth
-from recause.planning.user_model import UserModel
+from recause.planning.taobao.users import ActionModel
+from recause.planning.users.model import UserModel
 from recause.storage import Stored
 
 
@@ -14,8 +15,10 @@ class FitCheck(Stored):
     measures: dict[str, float]
 
 
-def check_fit(model: UserModel, truth: Truth | None = None, *, label: str, seed: int) -> FitCheck:
+def check_fit(model: UserModel | ActionModel, truth: Truth | None = None, *, seed: int) -> FitCheck:
     measures = {"validation_rmse": model.validation_rmse}
+    if isinstance(model, ActionModel):
+        return FitCheck(model=model.kind, seed=seed, measures=measures)
     if model.decay_seconds is not None:
         measures["decay_seconds"] = model.decay_seconds
     if truth and truth.reward is not None:
@@ -24,4 +27,4 @@ def check_fit(model: UserModel, truth: Truth | None = None, *, label: str, seed:
         for name in ("sensitivity", "unendurableness"):
             both = pd.DataFrame({"learned": getattr(model.fatigue, name), "planted": getattr(truth.boredom, name)})
             measures[f"{name}_rank_correlation"] = both.corr("spearman").iloc[0, 1]
-    return FitCheck(model=label, seed=seed, measures=measures)
+    return FitCheck(model=model.kind, seed=seed, measures=measures)

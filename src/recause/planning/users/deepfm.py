@@ -3,8 +3,6 @@
 import torch
 from torch import Tensor, nn
 
-_PAIRS_PER_BLOCK = 1 << 14
-
 
 class Side(nn.Module):
     """The users or the items. The last column of each table is the field's linear term."""
@@ -40,22 +38,12 @@ class DeepFM(nn.Module):
         linear = torch.stack([field[:, -1] for field in fields]).sum(0)
         return linear + pairwise + self.deep(torch.cat(vectors, dim=1))[:, 0]
 
-    def penalties(self) -> tuple[Tensor, Tensor]:
-        """Sums of squares: of the linear terms, and of the embeddings and the network's weights."""
+    def penalty(self, weight: float, linear_weight: float) -> Tensor:
+        """L2 on the embeddings and the network's weights, and on the linear terms."""
         tables = [table for side in (self.users, self.items) for table in (side.own, side.by_tag)]
         weights = [layer.weight for layer in self.deep if isinstance(layer, nn.Linear)]
-        linear = [table[:, -1] for table in tables]
-        others = [*(table[:, :-1] for table in tables), *weights]
-        return _sum_of_squares(linear), _sum_of_squares(others)
-
-    @torch.no_grad()
-    def table(self) -> Tensor:
-        """[users, items]."""
-        n_users, n_items = len(self.users.own), len(self.items.own)
-        blocks = torch.arange(n_users).split(max(1, _PAIRS_PER_BLOCK // n_items))
-        items = torch.arange(n_items)
-        rows = [self(users.repeat_interleave(n_items), items.repeat(len(users))) for users in blocks]
-        return torch.cat(rows).view(n_users, n_items)
+        linear = _sum_of_squares([table[:, -1] for table in tables])
+        return weight * _sum_of_squares([*tables, *weights]) + (linear_weight - weight) * linear
 
 
 def _sum_of_squares(tensors: list[Tensor]) -> Tensor:

@@ -1,0 +1,81 @@
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from recause.data.log import Log
+from recause.data.truth import Truth
+from recause.pipelines.planning import action_nodes, nodes
+from recause.planning import studies
+from recause.planning.environment import EnvironmentConfig, Rules
+from recause.planning.outlook import SimulatorConfig
+from recause.planning.overexposure import Repetition
+from recause.planning.play import Played
+from recause.planning.policies.core import Policy
+from recause.planning.ppo import PPOConfig
+from recause.planning.results import planning_table
+from recause.planning.users.fitting import fit_user_model
+from recause.planning.users.model import UserModel, UserModelConfig
+
+_MODES = ("no_repeat", "free")
+
+
+def analyse_fatigue(log: Log, *fits: UserModel) -> pd.DataFrame:
+    return studies.analyse_fatigue(log, fits)
+
+
+def vary_exit_rule(
+    config: EnvironmentConfig,
+    levels: list[int],
+    log: Any,
+    truth: Any,
+    simulator: SimulatorConfig,
+    ppo: PPOConfig,
+    *fits: Any,
+    policy: Policy,
+    seeds: Sequence[int],
+    dataset: str,
+) -> pd.DataFrame:
+    """The rule's window grows, or for continuous actions its distance."""
+    own: Any = nodes if isinstance(log, Log) else action_nodes
+    setting, tables = "window" if own is nodes else "distance", []
+    for level in levels:
+        changed = config.model_copy(update={"exit": config.exit.model_copy(update={setting: level})})
+        rules, played = own.make_rules(changed, log, truth, dataset=dataset), []
+        for seed in seeds:
+            model, plan = fits[seed] if fits else None, simulator if policy.takes == "outlook" else None
+            if policy.takes == "planner":
+                plan = own.train(rules, model, simulator, ppo, seed=seed)
+            played.append(own.play(rules, truth, model, plan, policy=policy.name, seed=seed, modes=_MODES))
+        tables.append(planning_table([Played.gathered(played)]).assign(setting=setting, level=level))
+    return pd.concat(tables, ignore_index=True)
+
+
+def vary_decays(
+    rules: Rules,
+    log: Log,
+    truth: Truth,
+    repetition: Repetition,
+    levels: list[float],
+    config: UserModelConfig,
+    simulator: SimulatorConfig,
+    ppo: PPOConfig,
+    *,
+    seeds: Sequence[int],
+) -> pd.DataFrame:
+    """Each decay in the user model, against each in the simulator. Empty for a log without times."""
+    tables = []
+    for fitted in levels if repetition.step_seconds else []:
+        fixed = config.model_copy(update={"decay_steps": fitted})
+        fits = [fit_user_model(log, fixed, repetition, kind="causal", seed=seed) for seed in seeds]
+        for simulated in levels:
+            variant, played = simulator.model_copy(update={"decay_steps": [simulated]}), []
+            for seed, model in zip(seeds, fits, strict=True):
+                planners = nodes.train(rules, model, variant, ppo, seed=seed)
+                played.append(
+                    nodes.play(rules, truth, model, planners, policy="cirs", seed=seed, modes=["no_repeat", "free"])
+                )
+            tables.append(
+                planning_table([Played.gathered(played)]).assign(fitted_decay=fitted, simulated_decay=simulated)
+            )
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=["mode", "metric"])

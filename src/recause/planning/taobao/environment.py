@@ -1,0 +1,111 @@
+"""VirtualTaobao's users, played all at once as tensors."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.functional import leaky_relu, linear, one_hot
+
+from recause.data.sources.taobao import ACTION_SIZE, MOST_CLICKS, ActionLog, Networks, TaobaoConfig
+from recause.planning.environment import EnvironmentConfig
+from recause.planning.seeding import draw
+from recause.storage import Stored
+
+PLAYERS = 1000
+_GROUPS = (8, 8, 11, 11, 11, 11, 2, 2, 3, 18, 3)  # a user is one choice from each
+
+
+class ActionRules(Stored):
+    name: str
+    config: EnvironmentConfig
+
+
+class ActionSessions:
+    """What a policy sees of a batch of sessions. Entries past a session's `length` mean nothing."""
+
+    def __init__(self, config: EnvironmentConfig, users: Tensor) -> None:
+        self.config, self.users, self.step = config, users, 0
+        self.actions = torch.zeros(len(users), config.horizon, ACTION_SIZE)
+        self.rewards = torch.zeros(len(users), config.horizon)
+        self.responses = torch.zeros(len(users), 2)  # the last clicks, and VirtualTaobao's second value
+        self.length = torch.zeros(len(users), dtype=torch.long)
+        self.left = torch.zeros(len(users), dtype=torch.bool)
+
+    @property
+    def over(self) -> bool:
+        return self.step == self.config.horizon or bool(self.left.all())
+
+    @property
+    def states(self) -> Tensor:
+        return torch.column_stack([self.users, self.responses, torch.full((len(self.users),), self.step)])
+
+    def would_exit(self, actions: Tensor) -> Tensor:
+        """actions [sessions, n, 27] -> [sessions, n]. The published window is one shorter than it says."""
+        rule = self.config.exit
+        window = rule.window - (self.config.protocol == "published")
+        recent = self.actions[:, max(0, self.step - window) : self.step]
+        return (torch.cdist(actions.clamp(-1, 1), recent) <= rule.distance).sum(2) > rule.tolerance
+
+    def record(self, actions: Tensor, responses: Tensor) -> None:
+        """Add a step. The reward of the action that makes a user leave still counts."""
+        leaving = self.would_exit(actions[:, None])[:, 0]
+        self.actions[:, self.step], self.responses = actions.clamp(-1, 1), responses
+        self.rewards[:, self.step] = responses[:, 0] * ~self.left
+        self.length += ~self.left
+        self.left |= leaving
+        self.step += 1
+
+
+Actor = Callable[[ActionSessions], Tensor]
+
+
+@dataclass(frozen=True)
+class Taobao:
+    networks: Networks
+    config: EnvironmentConfig
+
+    def draw_users(self, count: int, generator: torch.Generator) -> Tensor:
+        logits = _forward(self.networks.generator, torch.rand(count, 128, generator=generator)).split(_GROUPS, dim=1)
+        return torch.cat([one_hot(draw(own, generator), own.shape[1]) for own in logits], dim=1).float()
+
+    def interest(self, users: Tensor, step: Tensor, actions: Tensor) -> Tensor:
+        """The expected clicks."""
+        return self._logits(users, step, actions)[0].softmax(1) @ torch.arange(MOST_CLICKS + 1.0)
+
+    def respond(self, sessions: ActionSessions, actions: Tensor, generator: torch.Generator) -> None:
+        logits = self._logits(sessions.users, sessions.states[:, -1], actions.clamp(-1, 1))
+        sessions.record(actions, torch.column_stack([draw(own, generator) for own in logits]).float())
+
+    def play(self, actor: Actor, generator: torch.Generator) -> ActionSessions:
+        """Every policy and seed meets the same users."""
+        sessions = ActionSessions(self.config, self.draw_users(PLAYERS, torch.Generator().manual_seed(2**31)))
+        while not sessions.over:
+            self.respond(sessions, actor(sessions), generator)
+        return sessions
+
+    def _logits(self, users: Tensor, step: Tensor, actions: Tensor) -> Sequence[Tensor]:
+        return _forward(self.networks.action, torch.column_stack([users, step, actions])).split(MOST_CLICKS + 1, dim=1)
+
+
+def _forward(layers: Sequence[tuple[Tensor, Tensor]], values: Tensor) -> Tensor:
+    for weight, bias in layers[:-1]:
+        values = leaky_relu(linear(values, weight, bias), 0.01)
+    return linear(values, *layers[-1])
+
+
+def uniform_log(networks: Networks, config: TaobaoConfig) -> ActionLog:
+    """Actions drawn from [-1, 1], blind to reward. No user leaves."""
+    generator = torch.Generator().manual_seed(config.seed)
+    rule = {"tolerance": config.steps}
+    world = Taobao(networks, EnvironmentConfig.parse({"horizon": config.steps, "exit": rule}))
+    sessions, states = ActionSessions(world.config, world.draw_users(config.sessions, generator)), []
+    while not sessions.over:
+        states.append(sessions.states)
+        world.respond(sessions, 2 * torch.rand(config.sessions, ACTION_SIZE, generator=generator) - 1, generator)
+    return ActionLog(
+        states=torch.stack(states, dim=1).flatten(0, 1),
+        actions=sessions.actions.flatten(0, 1),
+        clicks=sessions.rewards.flatten(),
+        is_published=False,
+    )

@@ -1,0 +1,1 @@
+"""Models of what a user gets from an item, fitted on the log."""

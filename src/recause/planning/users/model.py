@@ -1,0 +1,47 @@
+"""A fitted user model, and its settings."""
+
+from typing import Literal
+
+import pandas as pd
+from pydantic import Field
+from torch import Tensor
+
+from recause.config import Config
+from recause.planning.overexposure import Fatigue
+from recause.planning.users.uncertainty import Uncertainty
+from recause.storage import Stored
+
+# `causal` is CIRS's, and `recrec` the same with ReCRec's interest. `plain` leaves overexposure out.
+# The rest are the slides' static baselines, with their own losses.
+Kind = Literal["causal", "recrec", "plain", "deepfm", "ips", "pd", "dice", "mlp"]
+CAUSAL_KINDS: tuple[Kind, ...] = ("causal", "recrec")
+STATIC_KINDS: tuple[Kind, ...] = ("deepfm", "ips", "pd", "dice")
+
+
+class UserModelConfig(Config):
+    loss: Literal["squared_error", "bpr"] = Field("squared_error", description="The authors' code's, or the slides'")
+    dimension: int = Field(16, ge=2, le=1024)
+    hidden: int = Field(64, ge=1, le=4096)
+    regularization: float = Field(8.0, ge=0, description="L2 weight against the summed standardised error")
+    bias_regularization: float = Field(4.0, ge=0, description="The same for the linear terms")
+    learning_rate: float = Field(0.02, gt=0)
+    epochs: int = Field(20, ge=1)
+    most_rows: int = Field(15_000_000, ge=1, description="No epoch starts after this many rows have been visited")
+    batch_size: int = Field(4096, ge=1)
+    validation_share: float = Field(0.1, gt=0, lt=1)
+    refit: bool = Field(False, description="After validating, fit again on all rows and keep the last epoch")
+    session_gap: float = Field(1800.0, gt=0, description="Seconds without a row that end a session")
+    decay_steps: float | None = Field(None, ge=0.5, le=32, description="CIRS's tau, in usual gaps. None learns it")
+
+
+class UserModel(Stored):
+    """`fatigue` is None unless the model is causal and the log has sessions to learn it from."""
+
+    kind: Kind
+    interest: Tensor  # [playable users, playable items], on the reward's scale
+    uncertainty: Uncertainty | None
+    fatigue: Fatigue | None  # of all the log's users and items
+    playable: tuple[Tensor, Tensor]  # the log's indices of those in `interest`
+    decay_seconds: float | None
+    curve: pd.DataFrame  # per epoch
+    validation_rmse: float
