@@ -1,7 +1,11 @@
 """Invented data in each publisher's exact format."""
 
+import json
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
+import torch
 
 
 def write_coat(folder, users=60, items=40, rewards=True):
@@ -69,4 +73,68 @@ def write_kuairand(folder, tables=None, videos=30):
     pd.DataFrame({"video_id": range(videos), "video_type": "NORMAL", "tag": tags}).to_csv(
         folder / "video_features_basic_pure.csv", index=False
     )
+    return folder
+
+
+def write_taobao(folder, log=False):
+    folder.mkdir(parents=True)
+    rng = np.random.default_rng(0)
+    for name, sizes in (("generator", (128, 128, 88)), ("action", (116, 128, 256, 21))):
+        weights = {}
+        for layer, (inputs, outputs) in enumerate(pairwise(sizes)):
+            weights[f"{2 * layer}.weight"] = torch.tensor(rng.normal(0, inputs**-0.5, (outputs, inputs))).float()
+            weights[f"{2 * layer}.bias"] = torch.zeros(outputs)
+        torch.save(weights, folder / f"{name}_model.pt", _use_new_zipfile_serialization=False)
+    if log:
+        states = np.column_stack([rng.integers(2, size=(200, 90)), np.arange(200) % 5 + 1])
+        fields = zip(states, rng.uniform(-1, 1, (200, 27)), rng.integers(4, size=(200, 1)), strict=True)
+        lines = ("\t".join(",".join(map(str, field)) for field in line) + "\n" for line in fields)
+        (folder / "dataset.txt").write_text("".join(lines))
+    return folder
+
+
+def kuairec_matrix(user, video, seconds, ratio, kind="video"):
+    time = pd.to_datetime(pd.Series(seconds), unit="s").dt.round("ms")
+    return pd.DataFrame(
+        {
+            "user_id": user,
+            f"{kind}_id": video,
+            "play_duration": (10_867 * ratio).astype(int),
+            f"{kind}_duration": 10_867,
+            "time": time,
+            "date": time.dt.year * 10_000.0 + time.dt.month * 100 + time.dt.day,
+            "timestamp": np.round(seconds, 3),
+            "watch_ratio": ratio,
+        }
+    )
+
+
+def write_kuairec(folder, layout="new"):
+    """The small matrix is the even users by every third video, less one cell. The old layout skips id 5."""
+    folder.mkdir(parents=True)
+    rng, kind = np.random.default_rng(0), "photo" if layout == "old" else "video"
+    ids, tags = (
+        np.arange(150) + (layout == "old") * (np.arange(150) >= 5),
+        [[own % 7, 30][: 1 + own % 2] for own in range(150)],
+    )
+    if layout == "old":
+        (folder / "item_categories.json").write_text(
+            json.dumps({int(own): {"feature_index": feat} for own, feat in zip(ids, tags, strict=True)})
+        )
+    else:
+        pd.DataFrame({"video_id": ids, "feat": tags}).to_csv(folder / "item_categories.csv", index=False)
+    if layout == "parts":
+        np.savez(
+            folder / "small_matrix_liked.npz",
+            liked=rng.random((20, 50)) < np.linspace(0, 0.6, 50),
+            user_id=np.arange(0, 40, 2),
+            video_id=ids[::3],
+        )
+        return folder
+    small = np.outer(np.arange(40) % 2 == 0, np.arange(150) % 3 == 0)
+    for name, cells in (("big", ~small & (rng.random(small.shape) < 0.3)), ("small", small)):
+        user, video = (own[1:] for own in np.nonzero(cells))
+        seconds = np.where(rng.random(len(user)) < 0.04, np.nan, 1593878903.438 + rng.uniform(0, 3000, len(user)))
+        table = kuairec_matrix(user, ids[video], seconds, rng.lognormal(0, 1, len(user)), kind)
+        pd.concat([table, table.head(9 * (name == "big"))]).to_csv(folder / f"{name}_matrix.csv", index=False)
     return folder

@@ -36,7 +36,7 @@ def test_fixed_length_ignores_exits_and_never_repeats(environment):
 
 
 def test_a_forbidden_repeat_is_an_error(environment):
-    with pytest.raises(RecauseError, match="repeated"):
+    with pytest.raises(RecauseError, match="masked item"):
         environment.play(lambda sessions: torch.zeros(2, dtype=torch.long), torch.arange(2), "no_repeat")
 
 

@@ -3,12 +3,16 @@ import math
 import numpy as np
 import pytest
 import torch
+from torch.nn.functional import logsigmoid
 
 from recause.data.log import Log, log_rows, vocabulary
-from recause.planning.deepfm import DeepFM
-from recause.planning.overexposure import Timeline
-from recause.planning.recovery import check_fit
-from recause.planning.user_model import UserModelConfig, fit_user_model
+from recause.planning.overexposure import Timeline, measure_repetition
+from recause.planning.users.deepfm import DeepFM
+from recause.planning.users.fitting import fit_user_model
+from recause.planning.users.model import UserModelConfig
+from recause.planning.users.objectives import STATIC, DiscountedBPR
+from recause.planning.users.recovery import check_fit
+from recause.planning.users.uncertainty import fit_uncertainty
 
 
 def plain_repetition(log, decay, gap):
@@ -40,16 +44,30 @@ def test_repetition_matches_a_plain_loop(seed):
 
 
 def test_recovers_what_was_planted(world, user_models):
-    causal, plain = (check_fit(model, world.truth, label="", seed=0).measures for model in user_models.values())
+    causal, plain = (check_fit(user_models[kind], world.truth, seed=0).measures for kind in ("causal", "plain"))
     assert causal["sensitivity_rank_correlation"] > 0.6
     assert causal["unendurableness_rank_correlation"] > 0.5
     assert causal["decay_seconds"] == pytest.approx(120, rel=0.25)
     assert causal["interest_correlation"] > plain["interest_correlation"] + 0.03
 
 
+def test_validation_prefers_squared_error_to_the_slides_loss(world, repetition, user_models):
+    bpr = fit_user_model(world.log, UserModelConfig(loss="bpr"), repetition, kind="causal", seed=0)
+    assert user_models["causal"].validation_rmse < bpr.validation_rmse < 1.02 * world.log.rows.reward.std()
+
+
+def test_recrec_can_supply_the_interest(world, repetition):
+    model = fit_user_model(world.log, UserModelConfig(), repetition, kind="recrec", seed=0)
+    measures = check_fit(model, world.truth, seed=0).measures
+    assert measures["interest_correlation"] > 0.5
+    assert measures["sensitivity_rank_correlation"] > 0.6
+
+
 def test_row_order_is_never_taken_as_time(world):
-    timeless = world.log.with_rows(world.log.rows.assign(time=np.nan))
-    causal, plain = (fit_user_model(timeless, UserModelConfig(epochs=1), own, 0) for own in (True, False))
+    log, config = world.log.with_rows(world.log.rows.assign(time=np.nan)), UserModelConfig(epochs=1)
+    causal, plain = (
+        fit_user_model(log, config, measure_repetition(log, 1800), kind=own, seed=0) for own in ("causal", "plain")
+    )
     assert causal.fatigue is None
     assert torch.equal(causal.interest, plain.interest)
 
@@ -59,4 +77,42 @@ def test_deepfm_has_every_pairwise_product():
     fields = torch.cat([*model.users(torch.tensor([2])), *model.items(torch.tensor([1]))])
     vectors = fields[:, :-1]
     expected = fields[:, -1].sum() + (vectors @ vectors.T).triu(1).sum() + model.deep(vectors.flatten())[0]
-    torch.testing.assert_close(model.table()[2, 1], expected)
+    torch.testing.assert_close(model(torch.tensor([2]), torch.tensor([1]))[0], expected)
+
+
+@pytest.mark.parametrize("kind", [*STATIC, "bpr"])
+def test_each_loss_is_its_formula(world, kind):
+    log, every = world.log, torch.arange(len(world.log.rows))
+    network = DeepFM(torch.zeros(600, 0, dtype=torch.bool), torch.zeros(300, 0, dtype=torch.bool), 8, 4)
+    objective = STATIC.get(kind, DiscountedBPR)(log, every, network, None, UserModelConfig(dimension=4))
+    user, item, other, reward = objective.user, objective.item, objective.negative, objective.reward
+    assert np.isin(user.long() * 300 + other, log.pair_keys()).mean() < 0.001
+    own, negative = (reward.mean() + reward.std() * network(user, which) for which in (item, other))
+    counts, bpr = torch.bincount(item, minlength=300), -logsigmoid(own - negative)
+    both = (own - reward) ** 2 + bpr
+    if kind == "pd":
+        time = log.rows.time.to_numpy()
+        period = np.minimum((5 * (time - time.min()) / np.ptp(time)).astype(int), 4)
+        share = np.bincount(period * 300 + item.numpy())[period * 300 + item.numpy()] / np.bincount(period)[period]
+        expected = ((own * torch.tensor(share) ** 0.1 - reward) ** 2 + bpr).mean().float()
+    elif kind == "dice":
+        interest, conformity = (objective._halves(user, item) - objective._halves(user, other)).T
+        sign = torch.where(counts[item] > counts[other], 1, -1)
+        expected = (both - logsigmoid(sign * conformity) - (sign < 0) * logsigmoid(interest)).mean()
+    else:
+        weights = 1 / counts[item]
+        expected = {"bpr": bpr.mean(), "deepfm": both.mean(), "ips": both @ weights / weights.sum()}[kind]
+    torch.testing.assert_close(objective(every) * reward.var(), expected, rtol=1e-3, atol=1e-4)
+
+
+def test_uncertainty_finds_the_planted_noise_and_posterior():
+    generator = torch.Generator().manual_seed(0)
+    features = torch.randn(200, 3, generator=generator)
+    tastes = torch.randn(500, 3, generator=generator) * torch.tensor([0.5, 0.3, 0.2])
+    user, item = (torch.rand(500, 200, generator=generator) < 0.1).nonzero().T
+    errors = (tastes[user] * features[item]).sum(1) + torch.randn(len(user), generator=generator)
+    scaled, roots, noise = fit_uncertainty(features, torch.zeros(3, dtype=torch.bool), (user, item), errors, 500)
+    seen = features[item[user == 0]]
+    expected = features @ torch.linalg.inv(seen.T @ seen + torch.diag(torch.tensor([0.5, 0.3, 0.2]) ** -2)) @ features.T
+    assert noise.mean() == pytest.approx(1, rel=0.1)
+    assert (scaled @ roots[0]).square().sum(1).mean() == pytest.approx(expected.diagonal().mean().item(), rel=0.2)

@@ -11,7 +11,8 @@ QUICK = "seeds=2,search.trials=1,studies.dimension=2+4,studies.popularity_weight
 )
 def test_one_command_gives_every_table_and_figure(empty, name, write):
     source = write(empty.path / "source")
-    empty.run("--env", name, "--pipelines", f"{PREFERENCE},studies", "--params", f"source={source},{QUICK}")
+    pipelines = f"{PREFERENCE},studies" + ",user_model" * (name == "kuairand")
+    empty.run("--env", name, "--pipelines", pipelines, "--params", f"source={source},{QUICK}")
     html, semi_synthetic = empty.versions("report.html")[-1].read_text(), name == "ml100k"
     for title in ("Preference", "Cutoff", "Exposure", "Ablation", "Dimension", "Popularity weight", "Data"):
         assert f">{title}</h2>" in html

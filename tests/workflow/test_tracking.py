@@ -13,7 +13,7 @@ from recause.errors import RecauseError
 
 def test_one_parent_and_a_child_per_model_and_seed(finished):
     parent, children = finished.last_runs()
-    names = ["recrec-f", "mf", "popularity", "causal-user-model", "plain-user-model", "cirs", "random", "oracle"]
+    names = ["recrec-f", "mf", "popularity", "causal-user-model", "cirs", "random", "oracle"]
     assert set(children) == {f"{name} seed {seed}" for name in names for seed in (0, 1)}
     assert {run.info.status for run in [parent, *children.values()]} == {"FINISHED"}
     assert parent.data.params["world.users"] == "80"

@@ -41,7 +41,7 @@ Study = Literal[
 
 class StudiesConfig(Config):
     run: Annotated[list[Study], AS_LIST] = Field(list(get_args(Study)))
-    models: Annotated[list[str], AS_LIST] | None = Field(None, description="Some of `models`; None is all")
+    models: Annotated[list[str], AS_LIST] | None = Field(None, description="Limits them to these of `models`")
     bias_strength: Annotated[list[PositiveFloat], AS_LIST] = Field([0.5, 1.0, 1.5])
     dimension: Annotated[list[PositiveInt], AS_LIST] = Field([4, 8, 16, 64, 128, 200])
     popularity_weight: Annotated[list[NonNegativeFloat], AS_LIST] = Field([0.0, 0.5, 1.0, 2.0, 5.0, 10.0, 50.0])
@@ -83,10 +83,8 @@ class Parameters(Config):
         if any((protocol == "semi_synthetic") != self.is_semi_synthetic for protocol in self.protocol):
             fitting = "semi_synthetic" if self.is_semi_synthetic else "holdout or paper"
             raise ValueError(f"the protocol of {self.dataset} must be {fitting}.")
-        for name in [*self.models, *self.settings]:
+        for name in [*self.models, *self.settings, *(self.studies.models or [])]:
             SearchSpace(models[name], self.settings.get(name, {}), f"settings.{name}")
-        if missing := set(self.studies.models or []) - set(self.models):
-            raise ValueError(f"studies.models has {', '.join(sorted(missing))}, which models lacks.")
         self.chosen_policies()
         for name in set(self.studies.policies) - action_policies.all.keys():
             policies[name]

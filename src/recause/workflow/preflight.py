@@ -39,7 +39,7 @@ class Preflight:
                 if not source.optional:
                     raise
                 needing = {self.maker(entry) for entry in self._everything.from_inputs(name).all_outputs()}
-                notices.append(f"{', '.join(sorted(needing - {'ingest'}))} cannot run: {error.__cause__}")
+                notices.append(f"{', '.join(sorted(needing - {'ingest', 'studies'}))} cannot run: {error.__cause__}")
                 pipeline -= pipeline.from_inputs(name)
         return pipeline, notices
 

@@ -15,7 +15,10 @@ _ANALYSED = ("recrec-i", "recrec-i-paper", *_PERSONAL)
 
 
 def preference_studies(parameters: Parameters) -> list[Node]:
-    entry, names = parameters.entry, parameters.studies.models or parameters.models
+    entry, names = (
+        parameters.entry,
+        [name for name in parameters.models if name in (parameters.studies.models or [name])],
+    )
     data = [entry("log"), entry("held_out")]
     worlds = [entry("ratings"), "params:semi_synthetic", "params:studies.bias_strength"]
 

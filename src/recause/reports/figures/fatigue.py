@@ -20,7 +20,7 @@ def _plot_means(axes: Axes, rows: pd.DataFrame) -> None:
 
 def satisfaction_figure(table: pd.DataFrame, metric: str) -> bytes:
     parts = table.groupby(["signal", "factor"], sort=False)
-    figure, axes = panels(max(1, len(parts)), width=5, columns=2)
+    figure, axes = panels(len(parts), width=5, columns=2)
     for own, ((signal, factor), rows) in zip(axes, parts, strict=False):
         _plot_means(own, rows)
         own.axhline(0, color=MUTED, linewidth=1)
@@ -49,7 +49,7 @@ def exit_rule_figure(table: pd.DataFrame, metric: str) -> bytes:
 def decay_figure(table: pd.DataFrame, metric: str) -> bytes:
     modes = table[table["metric"] == "reward"].groupby("mode", sort=False)
     figure, axes = panels(len(modes), height=3.6, width=5)
-    for own, (mode, rows) in zip(axes, modes, strict=True):
+    for own, (mode, rows) in zip(axes, modes, strict=False):
         grid = rows.pivot(index="fitted_decay", columns="simulated_decay", values="mean")
         own.imshow(grid, cmap="Blues", origin="lower", aspect="auto", alpha=0.6)
         for (row, column), value in np.ndenumerate(grid.to_numpy()):

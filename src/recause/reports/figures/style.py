@@ -14,6 +14,7 @@ ACCENT, MUTED = "#0b6e99", "#7d8791"
 def panels(
     count: int, height: float = 3.2, width: float = 4.2, columns: int = 3, fit: bool = True
 ) -> tuple[Figure, list[Axes]]:
+    count = max(count, 1)  # a study may have nothing to show
     columns = min(columns, count)
     rows = -(-count // columns)
     figure = Figure(figsize=(width * columns, height * rows), layout="constrained" if fit else None)

@@ -1,0 +1,51 @@
+from functools import partial
+
+import pytest
+
+from recause.data.log import Log
+from recause.planning.play import Played
+
+from publishers import write_kuairec, write_taobao
+
+QUICK = (
+    "seeds=1,ppo.rounds=2,ppo.sessions=8,user_model.epochs=1,environment.horizon=6,simulator.strength=1,"
+    "studies.exit_rule=1+2,studies.decay_steps=1+4"
+)
+
+
+def run(workspace, name, write, more=""):
+    source = write(workspace.path / "source")
+    pipelines = "ingest,user_model,planning,studies"
+    return workspace.run("--env", name, "--pipelines", pipelines, "--params", f"source={source},{QUICK}{more}")
+
+
+def test_kuairec_with_every_policy_and_study(empty):
+    run(empty, "kuairec", write_kuairec)
+    table, html = empty.table("planning"), empty.versions("report.html")[-1].read_text()
+    assert (set(table.environment), table.policy.nunique()) == ({"kuairec"}, 13)
+    assert {"reward", "length", "reward_per_step", "coverage", "concentration"} <= set(table.metric)
+    for title in ("Sessions", "Satisfaction", "Who tires", "Sensitive users", "Decay"):
+        assert f">{title}</h2>" in html
+    assert "too few timed rows" not in html
+    assert len(empty.table("decay_study").query("metric == 'reward' and mode == 'free'")) == 4
+
+
+def test_kuairecs_parts_are_labelled_and_never_replay_the_log(empty):
+    assert "not comparable" in run(empty, "kuairec", partial(write_kuairec, layout="parts"), ",policies=cirs+ucb")
+    assert set(empty.table("planning").environment) == {"kuairec-parts"}
+    logged = set(Log.read(empty.versions("log")[-1]).pair_keys())
+    for path in empty.versions("sessions"):
+        steps = Played.read(path).steps
+        assert not logged & set(steps.user * 50 + steps.item)
+
+
+@pytest.mark.parametrize(("log", "environment"), [(True, "taobao"), (False, "taobao-uniform-log")])
+def test_taobao_from_either_log(empty, log, environment):
+    run(empty, "taobao", partial(write_taobao, log=log), ",reading.sessions=20")
+    table = empty.table("planning")
+    assert (set(table.environment), set(table["mode"])) == ({environment}, {"free"})
+    assert set(empty.table("exit_rule_study").setting) == {"distance"}
+
+
+def test_a_policy_for_items_is_refused_on_taobao(empty):
+    assert "continuous actions 'ucb'" in empty.refuse("--env", "taobao", "--params", "source=.,policies=ucb")
