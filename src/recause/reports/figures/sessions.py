@@ -26,12 +26,12 @@ def sessions_figure(rules: Rules, user_seed: int, *results: Played) -> bytes:
     )
     figure, axes = panels(len(users) * len(modes), height=0.9 + 0.3 * len(results), width=5.6, columns=len(modes))
     for own, (user, mode) in zip(axes, ((user, mode) for user in users for mode in modes), strict=True):
-        _plot_sessions(own, results, user, mode, main_tag)
+        _plot_sessions(own, results, user, mode, main_tag, rules.config.horizon)
         own.set(title=f"User {user}, mode {mode}", xlabel="Step", xlim=(0.3, rules.config.horizon + 4))
     return png(figure)
 
 
-def _plot_sessions(axes: Axes, results: Sequence[Played], user: int, mode: str, main_tag: np.ndarray) -> None:
+def _plot_sessions(axes: Axes, results: Sequence[Played], user: int, mode: str, main_tag: np.ndarray, horizon: int) -> None:
     highest = max(max(played.steps[REWARD].max() for played in results), 1e-6)
     for row, played in enumerate(results):
         steps = played.steps
@@ -40,7 +40,7 @@ def _plot_sessions(axes: Axes, results: Sequence[Played], user: int, mode: str, 
         colours = colormaps["tab20"](main_tag[own[ITEM]] % 20)
         axes.bar(place, -0.15 - 0.7 * own[REWARD] / highest, 0.9, row + 0.42, color=colours)
         axes.scatter(place[repeats], np.full(repeats.sum(), row + 0.32), s=3, c="black", zorder=3)
-        ending = "left, " if own["left"].any() else ""
+        ending = "left, " if len(own) < horizon else ""
         axes.text(place.max() + 0.9, row + 0.4, f"{ending}{own[REWARD].sum():.0f}", fontsize=8, va="baseline")
     axes.set_yticks(range(len(results)), [played.policy for played in results])
     axes.set_ylim(len(results) - 0.5, -0.5)

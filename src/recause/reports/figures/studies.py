@@ -56,14 +56,14 @@ def popularity_figure(table: pd.DataFrame, metric: str) -> bytes:
 
 
 def bias_figure(table: pd.DataFrame, metric: str) -> bytes:
-    shown = ["preference_log_loss", "exposure_log_loss", metric, "variance"]
+    shown = ["preference_log_loss", "exposure_log_loss", metric, "variance", "ideal_variance"]
     models = sorted(table["model"].unique())
-    figure, axes = panels(len(shown), height=3.6, width=5.2, columns=2)
+    figure, axes = panels(len(shown), height=3.4, width=4.2)
     for own, name in zip(axes, shown, strict=True):
         plot_levels(own, table[table["metric"] == name], models)
         own.set(title=metric_label(name), xlabel="Strength of exposure bias")
-    if (table["metric"] == "variance").any():
-        axes[-1].set_yscale("log")
+        if name.endswith("variance") and own.has_data():
+            own.set_yscale("log")
     return with_legend(figure, models)
 
 
