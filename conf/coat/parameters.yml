@@ -21,7 +21,8 @@ settings:
   mf: {dimension: 128}
 
 policies: [cirs, cirs-no-ci, cirs-recrec, avoid, avoid-adaptive, oracle, deepfm, ips, pd, dice, epsilon-greedy, ucb, random]
-user_model: {regularization: 16, bias_regularization: 8, refit: true} # by validation on the log
+# Chosen by cross-validation on the log.
+user_model: {regularization: 16, bias_regularization: 8, regression_share: 0.5, refit: true}
 
 # The log has no times, and the reward table is smoother than its ratings, by an unknown amount. So these are
 # cross-fitted on true rewards, as an A/B test would be.

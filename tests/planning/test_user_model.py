@@ -111,7 +111,7 @@ def test_uncertainty_finds_the_planted_noise_and_posterior():
     tastes = torch.randn(500, 3, generator=generator) * torch.tensor([0.5, 0.3, 0.2])
     user, item = (torch.rand(500, 200, generator=generator) < 0.1).nonzero().T
     errors = (tastes[user] * features[item]).sum(1) + torch.randn(len(user), generator=generator)
-    scaled, roots, noise = fit_uncertainty(features, torch.zeros(3, dtype=torch.bool), (user, item), errors, 500)
+    scaled, _, roots, noise = fit_uncertainty(features, torch.zeros(3, dtype=torch.bool), (user, item), errors, 500)
     seen = features[item[user == 0]]
     expected = features @ torch.linalg.inv(seen.T @ seen + torch.diag(torch.tensor([0.5, 0.3, 0.2]) ** -2)) @ features.T
     assert noise.mean() == pytest.approx(1, rel=0.1)

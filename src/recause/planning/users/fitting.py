@@ -52,8 +52,9 @@ def fit_user_model(
         table = shift + stretch * table
     uncertainty = None
     if kind not in STATIC_KINDS and table.numel():
-        table = table.clamp(objective.reward.min(), objective.reward.max())
-        uncertainty = _uncertainty(objective, users, generator, items)
+        uncertainty, regressed = _regress(objective, users, items, generator)
+        table = table.lerp(regressed, 0 if kind == "recrec" else config.regression_share)
+        table = table.clamp(uncertainty.lowest, uncertainty.highest)
     fatigue = objective.overexposure.fatigue() if objective.overexposure else None
     return UserModel(
         kind=kind,
@@ -78,8 +79,10 @@ def _calibration(objective: SquaredError, rows: Tensor) -> tuple[Tensor, Tensor]
 
 
 @torch.no_grad()
-def _uncertainty(objective: SquaredError, users: Tensor, generator: torch.Generator, items: Tensor) -> Uncertainty:
-    """From the playable users' rows on all items, since the playable ones may have no rows in the log."""
+def _regress(
+    objective: SquaredError, users: Tensor, items: Tensor, generator: torch.Generator
+) -> tuple[Uncertainty, Tensor]:
+    """Also returns the regression's own interest. It takes rows on all items, as the playable may have none."""
     log, reward = objective.log, objective.reward
     some = users[torch.randperm(len(users), generator=generator)[:256]]
     interest = objective.centre + objective.spread * interest_table(
@@ -90,8 +93,8 @@ def _uncertainty(objective: SquaredError, users: Tensor, generator: torch.Genera
     row = (place >= 0).nonzero()[:, 0]
     item = objective.item[row].long()
     errors = reward[row] * (1 + objective.discount(row)) - interest.mean(0)[item]
-    features, roots, noise = fit_uncertainty(features, is_tag, (place[row], item), errors, len(users))
-    return Uncertainty(
+    features, mean, roots, noise = fit_uncertainty(features, is_tag, (place[row], item), errors, len(users))
+    uncertainty = Uncertainty(
         features=features[items],
         roots=roots,
         noise=noise[items],
@@ -99,3 +102,4 @@ def _uncertainty(objective: SquaredError, users: Tensor, generator: torch.Genera
         highest=reward.max().item(),
         whole_numbers=bool((reward == reward.round()).all()),
     )
+    return uncertainty, interest.mean(0)[items] + mean @ features[items].T

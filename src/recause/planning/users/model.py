@@ -30,6 +30,7 @@ class UserModelConfig(Config):
     batch_size: int = Field(4096, ge=1)
     validation_share: float = Field(0.1, gt=0, lt=1)
     refit: bool = Field(False, description="After validating, fit again on all rows and keep the last epoch")
+    regression_share: float = Field(0.0, ge=0, le=1, description="Of interest, from each user's own regression")
     session_gap: float = Field(1800.0, gt=0, description="Seconds without a row that end a session")
     decay_steps: float | None = Field(None, ge=0.5, le=32, description="CIRS's tau, in usual gaps. None learns it")
 

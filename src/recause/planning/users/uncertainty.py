@@ -4,6 +4,8 @@ Each user's rewards are a Bayesian linear regression on item features, whose pri
 What the user's own rows leave open is what a session can still teach.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from scipy.sparse import csr_array
@@ -35,6 +37,15 @@ class Uncertainty(Stored):
         return (rewards.round() if self.whole_numbers else rewards).clamp(self.lowest, self.highest)
 
 
+class Regression(NamedTuple):
+    """As in `Uncertainty`, with the posterior mean [users, k]."""
+
+    features: Tensor
+    mean: Tensor
+    roots: Tensor
+    noise: Tensor
+
+
 def item_features(interest: Tensor, tags: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
     """The main directions in which users differ, and the commonest tags. Also returns which are the tags."""
     centred = interest - interest.mean(0)
@@ -50,8 +61,8 @@ def item_features(interest: Tensor, tags: Tensor, generator: torch.Generator) ->
 
 def fit_uncertainty(
     features: Tensor, is_tag: Tensor, rows: tuple[Tensor, Tensor], errors: Tensor, n_users: int
-) -> tuple[Tensor, Tensor, Tensor]:
-    """`errors` are rewards less the item's mean interest, at rows (user, item). Returns features, roots, noise."""
+) -> Regression:
+    """`errors` are rewards less the item's mean interest, at rows (user, item)."""
     (user, item), (n_items, k) = rows, features.shape
     usual = errors.square().mean().clamp_min(1e-8)
     squares = torch.bincount(item, errors.square(), n_items)
@@ -71,4 +82,5 @@ def fit_uncertainty(
         prior = second.mean(0).diagonal().clamp_min(1e-8)
         prior = torch.where(is_tag, prior[is_tag].mean(), prior)
         noise = ((errors @ errors - 2 * (mean * target).sum() + (gram * second).sum()) / len(errors)).clamp_min(1e-3)
-    return features.float() * spread[:, None], torch.linalg.cholesky(covariance).float(), float(noise) * spread**2
+    roots = torch.linalg.cholesky(covariance).float()
+    return Regression(features.float() * spread[:, None], mean.float(), roots, float(noise) * spread**2)

@@ -31,7 +31,9 @@ def sessions_figure(rules: Rules, user_seed: int, *results: Played) -> bytes:
     return png(figure)
 
 
-def _plot_sessions(axes: Axes, results: Sequence[Played], user: int, mode: str, main_tag: np.ndarray, horizon: int) -> None:
+def _plot_sessions(
+    axes: Axes, results: Sequence[Played], user: int, mode: str, main_tag: np.ndarray, horizon: int
+) -> None:
     highest = max(max(played.steps[REWARD].max() for played in results), 1e-6)
     for row, played in enumerate(results):
         steps = played.steps
