@@ -28,6 +28,8 @@ def number(value: float) -> str:
     """Three decimals, or three significant digits for what is far from 1. Nothing for NaN."""
     if pd.isna(value):
         return ""
+    if 100 <= abs(value) < 1e6:
+        return f"{value:,.0f}"
     return f"{value:.3f}" if value == 0 or 0.01 <= abs(value) < 100 else f"{value:.3g}"
 
 

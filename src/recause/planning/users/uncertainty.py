@@ -1,6 +1,6 @@
 """How far a user's true rewards may be from the estimate, as the log tells it.
 
-Each user's rewards are a Bayesian linear regression on item features, whose prior and noise are fitted by E-M.
+Each user's rewards are a Bayesian linear regression on item features, whose prior and noise are fitted on the log.
 What the user's own rows leave open is what a session can still teach.
 """
 
@@ -16,7 +16,7 @@ from recause.storage import Stored
 _TASTES = 8
 _MOST_TAGS = 48
 _ROUNDS = 15
-_NOISE_ROWS = 30  # an item's noise is shrunk to the usual one as if by this many rows
+_NOISE_ROWS = 30  # an item's noise is shrunk as if by this many rows
 
 
 class Uncertainty(Stored):
@@ -47,7 +47,7 @@ class Regression(NamedTuple):
 
 
 def item_features(interest: Tensor, tags: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-    """The main directions in which users differ, and the commonest tags. Also returns which are the tags."""
+    """A constant, the item's level, the main directions in which users differ, and tags. Also which are tags."""
     centred = interest - interest.mean(0)
     basis = torch.randn(interest.shape[1], min(_TASTES, *interest.shape), generator=generator)
     for _ in range(8):
@@ -59,14 +59,21 @@ def item_features(interest: Tensor, tags: Tensor, generator: torch.Generator) ->
     return features, torch.arange(features.shape[1]) >= features.shape[1] - common.shape[1]
 
 
+def _item_variance(level: Tensor, item: Tensor, errors: Tensor) -> Tensor:
+    """Each item's mean squared error, shrunk to a parabola in its level: liked items vary more."""
+    counts, squares = torch.bincount(item, minlength=len(level)), torch.bincount(item, errors.square(), len(level))
+    powers = torch.linalg.vander(level.double(), N=3)
+    curve = powers @ torch.linalg.pinv((powers.T * counts) @ powers) @ (powers.T @ squares.double())
+    usual = curve.float().clamp_min(0.1 * errors.square().mean() + 1e-8)
+    return (squares + _NOISE_ROWS * usual) / (counts + _NOISE_ROWS)
+
+
 def fit_uncertainty(
     features: Tensor, is_tag: Tensor, rows: tuple[Tensor, Tensor], errors: Tensor, n_users: int
 ) -> Regression:
     """`errors` are rewards less the item's mean interest, at rows (user, item)."""
     (user, item), (n_items, k) = rows, features.shape
-    usual = errors.square().mean().clamp_min(1e-8)
-    squares = torch.bincount(item, errors.square(), n_items)
-    spread = ((squares + _NOISE_ROWS * usual) / (torch.bincount(item, minlength=n_items) + _NOISE_ROWS)).sqrt()
+    spread = _item_variance(features[:, 1], item, errors).sqrt()
     errors, features = (errors / spread[item]).double(), features.double()
 
     def per_user(values: np.ndarray, table: Tensor) -> Tensor:
@@ -79,8 +86,10 @@ def fit_uncertainty(
         covariance = torch.cholesky_inverse(torch.linalg.cholesky(gram / noise + (1 / prior).diag()))
         mean = (covariance @ target[:, :, None])[:, :, 0] / noise
         second = covariance + mean[:, :, None] * mean[:, None]
-        prior = second.mean(0).diagonal().clamp_min(1e-8)
-        prior = torch.where(is_tag, prior[is_tag].mean(), prior)
+        # MacKay's update, which needs far fewer rounds than plain E-M. Tags share one variance.
+        parts = mean.square().mean(0), 1 - covariance.mean(0).diagonal() / prior
+        size, known = (torch.where(is_tag, part[is_tag].mean(), part) for part in parts)
+        prior = (size / known.clamp_min(1e-9)).clamp(1e-8, 100)
         noise = ((errors @ errors - 2 * (mean * target).sum() + (gram * second).sum()) / len(errors)).clamp_min(1e-3)
     roots = torch.linalg.cholesky(covariance).float()
     return Regression(features.float() * spread[:, None], mean.float(), roots, float(noise) * spread**2)
