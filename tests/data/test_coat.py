@@ -45,6 +45,7 @@ def test_an_archive_reads_like_its_folder(folder, tmp_path, form):
         lambda text: b"\xef\xbb\xbf" + text,
         lambda text: text.replace(b"\r\n", b"\n\n"),
         lambda text: text.replace(b" ", b"\t"),
+        lambda text: text.replace(b" ", b","),
     ],
 )
 def test_a_resaved_file_reads_the_same(folder, resave):

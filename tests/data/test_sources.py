@@ -36,7 +36,7 @@ def test_yahoo_from_its_flat_archive(tmp_path):
         ("1\t1\t5\n1\t2\t7\n", "row 2: rating should be 1 to 5, not 7"),
         ("1\t1\t5\n1\t2", "row 2: rating should be"),
         ("user\tsong\trating\n1\t1\t5\n", "row 1: user should be a whole number"),
-        ("1,1,5\n", "should have 3 columns"),
+        ("1\t5\n", "should have 3 columns"),
         ("1\t1\t5\n1\t1\t5\t9\n", "line 2"),
         ("", "No columns"),
     ],
@@ -51,7 +51,9 @@ def test_malformed_ratings_are_named(tmp_path, text, message):
 def test_resaved_ratings_read_the_same(tmp_path):
     folder = write_yahoo(tmp_path / "yahoo")
     clean = read("yahoo", folder)[0].rows
-    (folder / TRAIN).write_bytes(b"\xef\xbb\xbf" + (folder / TRAIN).read_bytes().replace(b"\n", b"\r\n\r\n"))
+    (folder / TRAIN).write_bytes(
+        b"\xef\xbb\xbf" + (folder / TRAIN).read_bytes().replace(b"\n", b"\r\n\r\n").replace(b"\t", b";")
+    )
     assert read("yahoo", folder)[0].rows.equals(clean)
 
 

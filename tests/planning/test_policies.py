@@ -24,7 +24,7 @@ def test_the_belief_is_a_gaussian_process_and_foresees_boredom(environment, user
         assert 1 / (1 + belief.overexposure[0, choice]) == pytest.approx(simulated.reward(sessions, item).item())
         felt.append(reward * (1 + belief.overexposure[0, choice]))
         sessions.record(item, torch.tensor([reward]))
-        belief.observe(torch.tensor([choice]))
+        belief.catch_up()
 
     uncertainty, items, prior = outlook.uncertainty, outlook.candidates[5], outlook.interest[5]
     loadings, noise = uncertainty.features[items] @ uncertainty.roots[5], 0.4 * uncertainty.noise[items]
@@ -50,6 +50,14 @@ def test_cirs_beats_its_control_and_both_rules_where_users_tire(world, environme
     pairs = planning_comparisons(results)
     assert pairs.query("second == 'cirs'")["first"].tolist() == ["oracle"]
     assert (pairs.query("first == 'cirs'").ci_low > 0).all()
+
+
+def test_the_planner_keeps_users_even_if_rewards_dwarf_the_gaps_in_its_estimate(world, environment, user_models):
+    model = user_models["plain"]
+    flat = model.model_copy(update={"interest": 0.4 + 0.001 * model.interest})
+    planners = nodes.train(environment.rules, flat, SimulatorConfig(), PPOConfig(rounds=1), seed=0)
+    played = nodes.play(environment.rules, world.truth, flat, planners, policy="cirs", seed=0, modes=["free"])
+    assert played.means().length["free"] > 29
 
 
 @pytest.mark.parametrize("name", [name for name, policy in policies.all.items() if policy.takes != "planner"])

@@ -59,6 +59,7 @@ def test_a_missing_input_names_the_pipelines_to_run_first(empty):
         ("--params source=somewhere", "Add --env"),
         ("--params environment.horizon=500", "horizon (500)"),
         ("--pipelines recrek", "Did you mean 'recrec'?"),
+        ("--pipelines recrec --params models=mf", "nothing to run"),
         ("--env caot", "Did you mean 'coat'?"),
         ("--env coat --params source=nowhere", "nowhere does not exist"),
         ("--only-missing-outputs", "stale"),

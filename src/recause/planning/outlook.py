@@ -108,9 +108,13 @@ class Belief:
             self.interest + (self._loadings @ draw)[:, :, 0], self._noise, generator
         )
 
-    def observe(self, choice: Tensor) -> None:
-        """Take in the last step, at which each session played candidate `choice`."""
-        step, at = self._step, (torch.arange(len(choice)), choice)
+    def catch_up(self) -> None:
+        """Take in the step that was last recorded, if there is one. Each session must have played a candidate."""
+        if self._step == self._sessions.step:
+            return
+        step = self._step
+        choice = (self.candidates == self._sessions.items[:, step, None]).byte().argmax(1)
+        at = torch.arange(len(choice)), choice
         self._step += 1
         covariance = (self._loadings @ self._loadings[at][:, :, None])[:, :, 0]
         covariance[at] += self._noise[at]

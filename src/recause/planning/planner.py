@@ -16,7 +16,7 @@ from recause.planning.users.model import UserModel
 # Each feature of a candidate, and its weight before training: the policy starts as a soft `avoid-adaptive`.
 _FEATURES = {"reward": 1, "would_exit": -1, "boredom": 0, "doubt": 0, "repetition": 0, "shown": 0, "crowding": 0}
 _SHARPNESS = 15  # good policies are nearly greedy
-_EXIT_SIZE = 8  # but at the last step, an exit costs nothing
+_EXIT_SIZE = 8
 _MASKED = -1e9
 
 
@@ -90,7 +90,6 @@ class ActorCritic(nn.Module):
                 (*seen, *(own[:, None] for own in (at[1], logits.log_softmax(1)[at], values, belief.reward[at])))
             )
             sessions.record(belief.candidates[at], satisfaction(imagined[at], belief.overexposure[at]))
-            belief.observe(at[1])
         *observed, actions, log_probabilities, values, rewards = (
             torch.cat(part, 1) for part in zip(*steps, strict=True)
         )
@@ -136,6 +135,7 @@ class Pilot:
         else:
             item, reward = sessions.items[:, step - 1], sessions.rewards[:, step - 1]
             token = network.tracker.item_token(self._vectors[item], reward / network.reward_scale)[:, None]
+        self.belief.catch_up()
         seen = self._observe()
         logits, values = network.decide(network.tracker(token, self._memory, step), sessions.users, seen)
         return logits[:, 0], values[:, 0], seen
@@ -144,7 +144,9 @@ class Pilot:
         belief, sessions, scale = self.belief, self._sessions, self._network.interest_scale
         reward, masked = belief.reward, sessions.masked.gather(1, belief.candidates)
         best = reward.masked_fill(masked, 0).amax(1, keepdim=True)
-        exit_cost = _EXIT_SIZE * (sessions.step < sessions.horizon - 1)
+        # An exit outweighs any gap between candidates, but at the last step it costs nothing.
+        widest_gap = (best - reward.amin(1, keepdim=True)) / scale
+        exit_cost = (widest_gap + 1).clamp_min(_EXIT_SIZE) * (sessions.step < sessions.horizon - 1)
         features = {
             "reward": (reward - best) / scale,
             "would_exit": exit_cost * sessions.would_exit.gather(1, belief.candidates),

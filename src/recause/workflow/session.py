@@ -43,6 +43,8 @@ class Session(KedroSession):
             if name not in pipelines:
                 known = [name for name in pipelines if name != "__default__"]
                 raise RecauseError(f"This environment has no pipeline '{name}'. {suggest(name, known)}")
+        if self._requested(options) and not any(pipelines[name].nodes for name in self._requested(options)):
+            raise RecauseError("Those pipelines have nothing to run with these models, policies and studies.")
 
     @staticmethod
     def _requested(options: dict[str, Any]) -> list[str]:

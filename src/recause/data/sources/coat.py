@@ -6,6 +6,7 @@ import pandas as pd
 from recause.data.log import Log, log_rows, vocabulary
 from recause.data.sources.core import RatingsConfig, Source
 from recause.data.sources.files import SourceFiles
+from recause.data.sources.tables import SEPARATORS_TO_SPACES
 from recause.data.truth import Truth
 from recause.errors import RecauseError
 
@@ -44,7 +45,10 @@ def _lines(files: SourceFiles, name: str) -> dict[int, str]:
 
 
 def _matrix(files: SourceFiles, name: str, highest: int, shape: tuple[int, ...] | None = None) -> np.ndarray:
-    rows = {number: line.split() for number, line in _lines(files, name).items()}
+    rows = {
+        number: line.encode().translate(SEPARATORS_TO_SPACES).decode().split()
+        for number, line in _lines(files, name).items()
+    }
     if not rows:
         raise RecauseError(f"{name} is empty.")
     allowed = {str(value) for value in range(highest + 1)}

@@ -12,16 +12,21 @@ from recause.data.columns import ITEM, REWARD, USER
 from recause.data.sources.files import SourceFiles
 from recause.errors import RecauseError
 
+# In a file of whole numbers alone, a comma or a semicolon can only be a separator.
+SEPARATORS_TO_SPACES = bytes.maketrans(b",;", b"  ")
+
 
 def read_ratings(files: SourceFiles, name: str, extra: Sequence[str] = ()) -> pd.DataFrame:
     """Lines of user, item, a rating from 1 to 5 and any `extra` columns: whole numbers, with no header."""
     columns = [USER, ITEM, REWARD, *extra]
     try:
-        table = pd.read_csv(BytesIO(files.read(name)), sep=r"\s+", header=None, dtype=str)
+        table = pd.read_csv(
+            BytesIO(files.read(name).translate(SEPARATORS_TO_SPACES)), sep=r"\s+", header=None, dtype=str
+        )
     except ValueError as error:
         raise RecauseError(f"Cannot read {name}: {str(error).strip()}") from error
     if table.shape[1] != len(columns):
-        raise RecauseError(f"{name} should have {len(columns)} columns between tabs, but has {table.shape[1]}.")
+        raise RecauseError(f"{name} should have {len(columns)} columns, but has {table.shape[1]}.")
     table.columns = columns
     for column in columns:
         rating = column == REWARD

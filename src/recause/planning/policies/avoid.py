@@ -21,14 +21,13 @@ def avoid_by_estimate(model: UserModel, generator: torch.Generator) -> Actor:
 
 def avoid_adaptively(outlook: Outlook, generator: torch.Generator) -> Actor:
     """Greedy on all that the planner sees: the belief after each reward, less the expected overexposure."""
-    belief, choice = None, torch.empty(0)
+    belief = None
 
     def act(sessions: Sessions) -> Tensor:
-        nonlocal belief, choice
+        nonlocal belief
         if belief is None or sessions.step == 0:
             belief = Belief(outlook, sessions)
-        else:
-            belief.observe(choice)
+        belief.catch_up()
         would_exit, masked = (own.gather(1, belief.candidates) for own in (sessions.would_exit, sessions.masked))
         choice = best_safe(belief.reward, would_exit, masked)
         return belief.candidates.gather(1, choice[:, None])[:, 0]

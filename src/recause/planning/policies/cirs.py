@@ -11,14 +11,12 @@ from recause.planning.seeding import draw
 
 def follow_planner(network: ActorCritic, generator: torch.Generator) -> Actor:
     """Play the most likely item. The softmax head cannot see the exit rule, so it samples, as in CIRS."""
-    pilot, choice = None, torch.empty(0)
+    pilot = None
 
     def act(sessions: Sessions) -> Tensor:
-        nonlocal pilot, choice
+        nonlocal pilot
         if pilot is None or sessions.step == 0:
             pilot = Pilot(network, sessions)
-        else:
-            pilot.belief.observe(choice)
         logits, _, _ = pilot.look()
         choice = draw(logits, generator) if network.config.head == "softmax" else logits.argmax(1)
         return pilot.belief.candidates.gather(1, choice[:, None])[:, 0]
