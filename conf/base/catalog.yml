@@ -85,6 +85,19 @@ _types: recause.workflow.datasets
   filepath: data/06_models/{dataset}/{model}/{seed}/planner
   metadata: {kedro-viz: {layer: models}}
 
+# What users take away. Each is also registered in MLflow.
+"{dataset}.recommender":
+  type: ${_types}.StoredDataset
+  kind: serving.recommender.Recommender
+  filepath: data/06_models/{dataset}/recommender
+  metadata: {kedro-viz: {layer: models}}
+
+"{dataset}.planner":
+  type: ${_types}.StoredDataset
+  kind: serving.planner.Planner
+  filepath: data/06_models/{dataset}/planner
+  metadata: {kedro-viz: {layer: models}}
+
 "{dataset}.{model}.{seed}.metrics":
   type: ${_types}.StoredDataset
   kind: evaluation.crossfit.UserMetrics

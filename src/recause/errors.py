@@ -8,6 +8,10 @@ class RecauseError(Exception):
     """A problem with the input or the settings. The message names the cause, so no traceback is needed."""
 
 
+class UnsuitedError(RecauseError):
+    """One model or step cannot take this data, as when it is too large. A run leaves it out and goes on."""
+
+
 def suggest(wrong: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or all of them."""
     names = sorted(known)

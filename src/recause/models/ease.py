@@ -6,7 +6,7 @@ import torch
 from pydantic import Field
 
 from recause.config import Config
-from recause.errors import RecauseError
+from recause.errors import UnsuitedError
 from recause.models.core.clicks import Clicks
 from recause.models.core.model import Epoch, Model, Range
 from recause.models.core.scorers import Neighbours, Scorer
@@ -20,7 +20,7 @@ class EASEConfig(Config):
 
 def train(clicks: Clicks, config: EASEConfig, seed: int) -> Iterator[Epoch]:
     if clicks.n_items > MAX_ITEMS:
-        raise RecauseError(f"ease holds an items x items table, so it takes at most {MAX_ITEMS:,} items.")
+        raise UnsuitedError(f"ease holds an items x items table, so it takes at most {MAX_ITEMS:,} items.")
     matrix = clicks.matrix()
     gram = torch.from_numpy((matrix.T @ matrix).toarray())
     gram.diagonal().add_(config.regularization * len(clicks) / clicks.n_items)

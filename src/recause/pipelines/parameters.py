@@ -14,6 +14,7 @@ from recause.evaluation.choices import SearchConfig, cutoff_of
 from recause.evaluation.space import SearchSpace
 from recause.evaluation.tuning import TuneConfig
 from recause.models import models
+from recause.pipelines.execution import ExecutionConfig
 from recause.planning.environment import EnvironmentConfig
 from recause.planning.outlook import SimulatorConfig
 from recause.planning.policies import policies
@@ -73,6 +74,7 @@ class Parameters(Config):
     policies: Annotated[list[str], AS_LIST]
     simulator: SimulatorConfig = SimulatorConfig()
     ppo: PPOConfig = PPOConfig()
+    execution: ExecutionConfig = ExecutionConfig()
     shown_users_seed: int = Field(0, ge=0, description="Picks the users whose sessions the report shows")
 
     @model_validator(mode="after")

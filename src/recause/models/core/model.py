@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from torch import Tensor
 
 from recause.config import Config
-from recause.errors import RecauseError
+from recause.errors import RecauseError, UnsuitedError
 from recause.models.core.clicks import Clicks
 from recause.models.core.scorers import Scorer
 
@@ -75,4 +75,4 @@ def require_finite(tables: Iterable[Tensor], epoch: int) -> None:
 
 def require_visitable(name: str, clicks: Clicks) -> None:
     if clicks.n_users * clicks.n_items > MAX_VISITED_PAIRS:
-        raise RecauseError(f"{name} visits every pair of user and item, so it takes at most {MAX_VISITED_PAIRS:,}.")
+        raise UnsuitedError(f"{name} visits every pair of user and item, so it takes at most {MAX_VISITED_PAIRS:,}.")

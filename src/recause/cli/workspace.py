@@ -1,4 +1,4 @@
-"""The `recause` command. Heavy imports wait until a command needs them."""
+"""The commands that work on a workspace."""
 
 import os
 import sys
@@ -7,18 +7,10 @@ from pathlib import Path
 
 import click
 
-from recause.errors import RecauseError
-
 _STARTING_SECONDS = 5
 
 
-@click.group(name="recause")
-@click.version_option(package_name="recause")
-def cli() -> None:
-    """Learn what users like from biased click logs, and plan sessions that do not bore them."""
-
-
-@cli.command()
+@click.command()
 @click.option("--port", default=5000, show_default=True, type=click.IntRange(1, 65535))
 def ui(port: int) -> None:
     """Open the MLflow UI on this workspace's runs."""
@@ -33,10 +25,7 @@ def ui(port: int) -> None:
     if is_server(uri):
         click.echo("MLFLOW_TRACKING_URI names a server, which has its own UI at that address.")
         return
-    try:
-        page = f"http://127.0.0.1:{port}/{latest_runs_page(open_store(workspace))}"
-    except RecauseError as error:
-        raise click.ClickException(str(error)) from error
+    page = f"http://127.0.0.1:{port}/{latest_runs_page(open_store(workspace))}"
     click.echo(f"Open {page}\nCtrl-C stops the server.")
     if sys.stdout.isatty():
         opener = threading.Timer(_STARTING_SECONDS, click.launch, [page])
@@ -48,3 +37,6 @@ def ui(port: int) -> None:
     os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"  # a UI needs no pool of job workers
     options = ["--backend-store-uri", uri, "--no-serve-artifacts", "--host", "127.0.0.1", "--port", str(port)]
     server.main([*options, "--workers", "1", "--uvicorn-opts", "--log-level warning"])
+
+
+COMMANDS = [ui]

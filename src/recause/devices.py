@@ -1,0 +1,5 @@
+"""Where tensors are computed."""
+
+from typing import Literal
+
+Device = Literal["auto", "cpu", "cuda"]
