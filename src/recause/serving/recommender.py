@@ -1,11 +1,8 @@
 """A fitted model that speaks in the user's own ids."""
 
-import os
 from collections.abc import Hashable, Iterable
 from functools import cached_property
 from numbers import Integral
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -17,10 +14,10 @@ from recause.data.columns import ID, ITEM, USER
 from recause.data.frames import column
 from recause.errors import RecauseError
 from recause.models.core.scorers import Scorer, best_items
-from recause.storage import CONTENTS, TENSORS, Stored
+from recause.serving.saving import Saved
 
 
-class Recommender(Stored):
+class Recommender(Saved):
     settings: dict[str, Any]
     user_column: str
     item_column: str
@@ -61,18 +58,6 @@ class Recommender(Stored):
             }
         )
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write to a folder that is new, empty, or holds only an earlier model, which it replaces."""
-        target = Path(folder).resolve()
-        if target.exists() and not _is_replaceable(target):
-            raise RecauseError(f"{folder} holds something other than a saved model, so it is left as it is.")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=f".{target.name}-", dir=target.parent) as scratch:
-            self.write(Path(scratch, "new"))
-            if target.exists():
-                target.rename(Path(scratch, "old"))
-            Path(scratch, "new").rename(target)
-
     @cached_property
     def _ids(self) -> dict[str, pd.Index]:
         return {USER: pd.Index(self.users[ID]), ITEM: pd.Index(self.items[ID])}
@@ -86,15 +71,3 @@ class Recommender(Stored):
                 f"Its ids look like {self._ids[kind][:3].tolist()}."
             )
         return torch.from_numpy(index)
-
-
-def _is_replaceable(folder: Path) -> bool:
-    if not folder.is_dir():
-        return False
-    names = {path.name for path in folder.iterdir()}
-    return not names or (CONTENTS in names and names <= {CONTENTS, TENSORS, "users.parquet", "items.parquet"})
-
-
-def load(folder: str | os.PathLike[str]) -> Recommender:
-    """Open a model that `Recommender.save` wrote."""
-    return Recommender.read(Path(folder))
