@@ -21,6 +21,7 @@ user_model: {epochs: 2}
 ppo: {rounds: 2, sessions: 8}
 environment: {horizon: 6}
 policies: [cirs, random, oracle]
+execution: {workers: 1}
 """
 
 
@@ -88,6 +89,11 @@ class Workspace:
         from mlflow import MlflowClient
 
         return MlflowClient(getattr(self, "tracking_uri", None) or f"sqlite:///{self.path}/data/mlflow/mlflow.db")
+
+    def nodes(self, state="ran", dataset="demo"):
+        """The names of the latest run's nodes that were in this state."""
+        table = pd.read_csv(self.client.download_artifacts(self.last_runs(dataset)[0].info.run_id, "nodes.csv"))
+        return set(table.node[table.state == state])
 
     def last_runs(self, dataset="demo"):
         """The latest parent run, and its children by name."""

@@ -15,4 +15,4 @@ def register_pipelines() -> dict[str, Pipeline]:
         for name in [*parameters.pipelines, *["tune"] * ("recrec" in parameters.pipelines), "studies"]
     }
     whole = Pipeline(pipelines[name] for name in parameters.pipelines)
-    return {"__default__": Pipeline([whole, report_on(whole, parameters.dataset)]), **pipelines}
+    return {"__default__": Pipeline([whole, report_on(whole.all_outputs(), parameters.dataset)]), **pipelines}

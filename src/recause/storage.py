@@ -1,6 +1,8 @@
 """The one stored format: a folder of JSON, Parquet and safetensors. Opening it never runs code."""
 
 import json
+from collections.abc import Mapping
+from hashlib import file_digest, sha256
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,6 +18,46 @@ from recause.errors import RecauseError
 FORMAT_VERSION = 1
 CONTENTS = "contents.json"
 TENSORS = "tensors.safetensors"
+
+
+def checksums(folder: Path) -> dict[str, str]:
+    """Of every file under a folder, by its path there."""
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): _checksum(path) for path in files}
+
+
+def verify(folder: Path, expected: Mapping[str, str]) -> None:
+    for name, checksum in expected.items():
+        if not (folder / name).is_file():
+            raise ValueError(f"{name} is missing.")
+        if _checksum(folder / name) != checksum:
+            raise ValueError(f"{name} fails its checksum: it is cut off or changed.")
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as stream:
+        return file_digest(stream, "sha256").hexdigest()
+
+
+def seal(values: Mapping[str, Any]) -> str:
+    """JSON with a checksum of its own values."""
+    return json.dumps({**values, "checksum": _values_checksum(values)}, indent=1)
+
+
+def unseal(text: str | bytes, name: str) -> dict[str, Any]:
+    try:
+        values = json.loads(text)
+        if values["format"] > FORMAT_VERSION:
+            raise RecauseError(f"{name} is in format {values['format']}. Upgrade recause to open it.")
+        if values.pop("checksum") == _values_checksum(values):
+            return values
+    except (ValueError, KeyError, TypeError, RecursionError):
+        pass
+    raise ValueError(f"{Path(name).name} fails its checksum: it is cut off or changed.")
+
+
+def _values_checksum(values: Mapping[str, Any]) -> str:
+    return sha256(json.dumps(values).encode()).hexdigest()
 
 
 class Stored(BaseModel):
@@ -52,19 +94,18 @@ class Stored(BaseModel):
         fields = stash(self.model_dump(), "")
         if tensors:
             save_file(tensors, folder / TENSORS)
-        contents = {"format": FORMAT_VERSION, "kind": type(self).__name__, "fields": fields}
-        (folder / CONTENTS).write_text(json.dumps(contents, indent=1), encoding="utf-8")
+        contents = {"format": FORMAT_VERSION, "kind": type(self).__name__, "fields": fields, "files": checksums(folder)}
+        (folder / CONTENTS).write_text(seal(contents), encoding="utf-8")
 
     @classmethod
     def read(cls, folder: Path) -> Self:
         try:
             text = (folder / CONTENTS).read_text(encoding="utf-8")
-            header = json.loads(text)
-            if header["format"] > FORMAT_VERSION:
-                raise RecauseError(f"{folder} is in format {header['format']}. Upgrade recause to open it.")
+            header = unseal(text, str(folder / CONTENTS))
             if header["kind"] != cls.__name__:
                 raise RecauseError(f"{folder} holds a {header['kind']}, not a {cls.__name__}.")
-            tensors = load_file(folder / TENSORS) if (folder / TENSORS).exists() else {}
+            verify(folder, header["files"])
+            tensors = load_file(folder / TENSORS) if TENSORS in header["files"] else {}
 
             def fetch(value: dict[str, Any]) -> Any:
                 match value:

@@ -38,7 +38,7 @@ def test_a_data_set_is_downloaded_once_with_progress(empty, publisher):
     assert "100%" in empty.run(*INGEST)
     shutil.rmtree(publisher)
     assert "100%" not in empty.run(*INGEST)
-    assert len(empty.versions("truth")) == 2
+    assert len(empty.versions("counts.csv")) == 2
 
 
 def test_when_it_cannot_be_fetched_the_error_says_what_to_put_where(empty, publisher):

@@ -62,7 +62,7 @@ def test_a_missing_input_names_the_pipelines_to_run_first(empty):
         ("--pipelines recrec --params models=mf", "nothing to run"),
         ("--env caot", "Did you mean 'coat'?"),
         ("--env coat --params source=nowhere", "nowhere does not exist"),
-        ("--only-missing-outputs", "stale"),
+        ("--runner ThreadRunner", "Use ParallelRunner"),
     ],
 )
 def test_a_mistake_stops_the_run_before_training(empty, arguments, message):

@@ -53,7 +53,7 @@ def test_a_failure_is_marked(workspace, monkeypatch):
         raise RecauseError("It broke.")
 
     monkeypatch.setattr("recause.pipelines.recrec.nodes.cross_fit", fail)
-    workspace.refuse("--pipelines", "recrec")
+    workspace.refuse("--pipelines", "recrec", "--params", "execution.reuse=false")
     parent, children = workspace.last_runs()
     assert [run.info.status for run in (parent, *children.values())] == ["FAILED", "FAILED"]
     assert parent.data.tags["mlflow.note.content"] == "It broke."

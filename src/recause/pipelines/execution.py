@@ -1,7 +1,13 @@
-"""How a run is carried out. None of this changes its results."""
+"""How a run is carried out. Only `threads` can change its results, and only by rounding."""
+
+from pydantic import Field, PositiveInt
 
 from recause.config import Config
 
 
 class ExecutionConfig(Config):
-    pass
+    reuse: bool = Field(True, description="Skip each node whose inputs, settings and code have not changed")
+    workers: PositiveInt | None = Field(1, description="Local processes. None is one for each core, up to 4")
+    scheduler: str | None = Field(None, description="A Dask scheduler's address, in place of local processes")
+    threads: PositiveInt = Field(1, description="For each node")
+    storage: str = Field("data", min_length=1, description="The catalog's root: a folder, or a URL such as s3://a/b")

@@ -44,6 +44,8 @@ class ConfigLoader(OmegaConfigLoader):
             for entry in conf.values():
                 if entry.get("type", "").endswith(".SourceDataset"):
                     entry.setdefault("source", self.parameters.source)
+                elif entry.get("filepath", "").startswith("data/"):
+                    entry["filepath"] = self.parameters.execution.storage.rstrip("/") + entry["filepath"][len("data") :]
         return conf
 
     def _read(self, key: str) -> dict[str, Any]:

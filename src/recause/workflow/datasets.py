@@ -1,9 +1,12 @@
-"""Catalog entries. Each version is a folder with the artifact and its lineage, renamed into place whole."""
+"""Catalog entries. Each version is a folder with the artifact and its origin, which appears whole or not at all."""
 
 import json
 import re
+import shutil
 from abc import abstractmethod
 from base64 import b64encode
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,22 +16,28 @@ from kedro.io import AbstractVersionedDataset, Version
 from kedro.utils import load_obj
 from kedro_datasets._typing import HTMLPreview, ImagePreview, TablePreview
 
+from recause.errors import RecauseError
 from recause.reports.page import Report
-from recause.storage import CONTENTS, Stored
-from recause.workflow.lineage import Lineage
+from recause.storage import CONTENTS, Stored, checksums, verify
+from recause.workflow.lineage import Origin
+from recause.workflow.shelves import ORIGIN, shelf_at
 
-LINEAGE = "lineage.json"
+RECORD = "record.json"
 _PREVIEW_ROWS = 40
 
 
 class ArtifactDataset(AbstractVersionedDataset[Any, Any]):
+    """`filepath` is a local path, or a URL that fsspec knows."""
+
     optional = False
     versioned = True  # Kedro reads this, so no entry can forget to ask
 
     def __init__(self, *, filepath: str, version: Version, metadata: dict[str, Any] | None = None) -> None:
-        super().__init__(PurePosixPath(filepath), version)
+        self.shelf = shelf_at(filepath)
+        super().__init__(PurePosixPath(self.shelf.path), version)
         self.metadata = metadata
-        self.next_lineage = Lineage()  # set by the runner before each save
+        # Set by a run before each save. The record is what MLflow was told, for the runs that reuse this version.
+        self.next_origin, self.next_record = Origin(), ""
 
     @abstractmethod
     def _read(self, path: Path) -> Any: ...
@@ -37,8 +46,12 @@ class ArtifactDataset(AbstractVersionedDataset[Any, Any]):
     def _write(self, data: Any, path: Path) -> None: ...
 
     @property
-    def path(self) -> Path:
-        return Path(self._get_load_path())
+    def is_reported(self) -> bool:
+        return "08_reporting" in self._filepath.parts
+
+    @property
+    def address(self) -> str:
+        return f"{self.shelf.url}/{self.resolve_load_version()}/{self._filepath.name}"
 
     def pin(self, version: str | None) -> None:
         """Load this version from now on, whatever another run saves meanwhile."""
@@ -48,28 +61,84 @@ class ArtifactDataset(AbstractVersionedDataset[Any, Any]):
         """Whether this is an optional entry with nothing stored. It then loads as None for the whole run."""
         return False
 
-    def lineage(self, version: str) -> Lineage:
-        return Lineage.model_validate_json(Path(self._filepath, version, LINEAGE).read_bytes())
+    def origin(self, version: str) -> Origin:
+        with self._refusing_damage(version):
+            return Origin.read_from(self.shelf, version)
+
+    def origins(self) -> Iterator[tuple[str, Origin]]:
+        """Each version that can be read, newest first."""
+        for version in self.shelf.versions():
+            try:
+                yield version, self.origin(version)
+            except RecauseError:
+                continue
+
+    @contextmanager
+    def opened(self, version: str | None = None) -> Iterator[Path]:
+        """The artifact as a local path, once its files have passed their checksums."""
+        version = version or str(self.resolve_load_version())
+        origin = self.origin(version)
+        if origin.left_out:
+            raise RecauseError(f"{origin.entry} was left out of run {version}: {origin.left_out}")
+        with self.shelf.open(version) as folder:
+            with self._refusing_damage(version):
+                verify(folder, origin.files)
+            yield folder / self._filepath.name
+
+    def digest(self, data: Any) -> dict[str, str]:
+        """The checksums that this value's files would have."""
+        with TemporaryDirectory() as folder:
+            self._write(data, Path(folder, self._filepath.name))
+            return checksums(Path(folder))
 
     def load(self) -> Any:
-        return self._read(self.path)
+        with self.opened() as path:
+            return self._read(path)
 
     def save(self, data: Any) -> None:
-        target = Path(self._get_save_path())
-        Path(self._filepath).mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".unfinished-", dir=self._filepath) as scratch:  # hidden from Kedro
-            folder = Path(scratch, "version")
-            folder.mkdir()
-            self._write(data, folder / target.name)
-            (folder / LINEAGE).write_text(self.next_lineage.model_dump_json(indent=1), encoding="utf-8")
-            folder.rename(target.parent)
-        self.pin(target.parent.name)
+        with self._publishing(self.next_origin) as folder:
+            self._write(data, folder / self._filepath.name)
+            if self.next_record:
+                (folder / RECORD).write_text(self.next_record, encoding="utf-8")
+
+    def save_copy(self, version: str, origin: Origin) -> None:
+        """Make an earlier version's files this run's version."""
+        with self.opened(version) as path, self._publishing(origin) as folder:
+            shutil.copytree(path.parent, folder, ignore=shutil.ignore_patterns(ORIGIN), dirs_exist_ok=True)
+
+    def save_absence(self, origin: Origin) -> None:
+        """A version with no artifact, so that later runs do not fall back on an older one."""
+        with self._publishing(origin):
+            pass
+
+    @contextmanager
+    def _publishing(self, origin: Origin) -> Iterator[Path]:
+        version = str(self.resolve_save_version())
+        with self.shelf.scratch(version) as folder:
+            yield folder
+            origin.model_copy(update={"files": checksums(folder)}).write(folder)
+            if not self.shelf.has(version):
+                self.shelf.publish(folder, version)
+            elif not origin.recipe or self.origin(version).recipe != origin.recipe:  # else a lost worker got this far
+                raise RecauseError(f"{self.shelf.url} already has a version {version}.")
+        self.pin(version)
+
+    @contextmanager
+    def _refusing_damage(self, version: str) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, FileNotFoundError) as error:
+            cause = f"{ORIGIN} is missing." if isinstance(error, FileNotFoundError) else error
+            raise RecauseError(f"Cannot open {self.shelf.url}/{version}: {cause}") from error
+
+    def _get_versions(self) -> list[str]:
+        return [str(self._get_versioned_path(version)) for version in self.shelf.versions()]
 
     def _exists(self) -> bool:
-        return self.path.exists()
+        return self.shelf.has(str(self.resolve_load_version()))
 
     def _describe(self) -> dict[str, Any]:
-        return {"filepath": self._filepath}
+        return {"filepath": self.shelf.url}
 
 
 class StoredDataset(ArtifactDataset):
@@ -88,9 +157,10 @@ class StoredDataset(ArtifactDataset):
 
     def preview(self) -> TablePreview:
         """The value's first table or, if it has none, its fields."""
-        text = (self.path / CONTENTS).read_text(encoding="utf-8")
-        if table := re.search(r'"\$table": "(.+)"', text):
-            return _table_preview(pd.read_parquet(self.path / f"{table[1]}.parquet"))
+        with self.opened() as path:
+            text = (path / CONTENTS).read_text(encoding="utf-8")
+            if table := re.search(r'"\$table": "(.+)"', text):
+                return _table_preview(pd.read_parquet(path / f"{table[1]}.parquet"))
         fields = json.loads(text)["fields"]
         return _table_preview(pd.json_normalize(fields).astype(str).melt(var_name="field"))
 
@@ -104,6 +174,10 @@ class OptionalDataset(StoredDataset):
     def skip_if_absent(self) -> bool:
         self._absent = not self.exists()
         return self._absent
+
+    def pin(self, version: str | None) -> None:
+        super().pin(version)
+        self._absent = False
 
     def load(self) -> Any:
         return None if self._absent else super().load()

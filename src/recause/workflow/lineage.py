@@ -1,15 +1,21 @@
-"""What a stored artifact was made from, so that artifacts of different origins are never mixed."""
+"""What a stored artifact was made from, so that it can be reused, and is never mixed with those of other origins."""
 
+import dataclasses
 import json
+import platform
+import re
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
+from functools import cache, partial
 from hashlib import sha256
+from importlib import metadata
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel
 
 import recause
+from recause.storage import FORMAT_VERSION, seal, unseal
+from recause.workflow.shelves import ORIGIN, Shelf
 
 
 class Lineage(BaseModel):
@@ -18,7 +24,6 @@ class Lineage(BaseModel):
     A fingerprint hashes a node's name, parameters, inputs and our code, so a repeated run agrees with the first.
     """
 
-    format: int = 1
     fingerprints: dict[str, str] = {}
     parameters: dict[str, Any] = {}  # of every node on the way
 
@@ -37,22 +42,72 @@ class Lineage(BaseModel):
             None,
         )
 
-    def extended(
-        self, node: str, outputs: Iterable[str], parameters: Mapping[str, Any], files: Mapping[str, str]
-    ) -> "Lineage":
-        """The lineage of a node's outputs, given that of its inputs. `files` are hashes of raw files."""
-        recipe = json.dumps([node, self.fingerprints, parameters, files, code_hash()], sort_keys=True)
-        fingerprint = sha256(recipe.encode()).hexdigest()[:16]
-        return Lineage(
-            fingerprints=self.fingerprints | dict.fromkeys(outputs, fingerprint),
-            parameters=self.parameters | dict(parameters),
-        )
+    def extended(self, outputs: Iterable[str], fingerprint: str) -> "Lineage":
+        return Lineage(fingerprints=self.fingerprints | dict.fromkeys(outputs, fingerprint), parameters=self.parameters)
+
+
+class Origin(BaseModel):
+    """The file that completes a version."""
+
+    format: int = FORMAT_VERSION
+    entry: str = ""  # empty, like most of this, if it was saved from outside a run
+    recipe: str = ""  # a node with this recipe would make the same artifact
+    left_out: str = ""  # why there is no artifact
+    read: dict[str, str] = {}  # the versions of the node's inputs
+    files: dict[str, str] = {}  # checksums
+    lineage: Lineage = Lineage()
+
+    @classmethod
+    def read_from(cls, shelf: Shelf, version: str) -> Self:
+        return cls.model_validate(unseal(shelf.origin(version), f"{shelf.url}/{version}/{ORIGIN}"))
+
+    def write(self, folder: Path) -> None:
+        (folder / ORIGIN).write_text(seal(self.model_dump(mode="json")), encoding="utf-8")
+
+
+@dataclasses.dataclass(frozen=True)
+class Known:
+    """The version of an entry that a run reads, or has made."""
+
+    entry: str
+    version: str
+    origin: Origin
+
+    @property
+    def lineage(self) -> Lineage:
+        own = self.origin.lineage
+        return own if self.entry in own.fingerprints else own.extended([self.entry], digest(self.origin.files))
+
+
+def digest(*parts: Any) -> str:
+    return sha256(json.dumps(parts, default=_plain).encode()).hexdigest()[:16]
+
+
+def _plain(value: Any) -> Any:
+    """What JSON lacks, in a form that is the same in every process. Functions are covered by `code_hash`."""
+    if isinstance(value, BaseModel):
+        return value.model_dump()
+    if isinstance(value, partial):
+        return [value.func, value.args, value.keywords]
+    if hasattr(value, "__qualname__"):
+        enclosed = [cell.cell_contents for cell in getattr(value, "__closure__", None) or []]
+        return [value.__module__, value.__qualname__, getattr(value, "__self__", None), enclosed]
+    if dataclasses.is_dataclass(value):
+        return [getattr(value, field.name) for field in dataclasses.fields(value)]
+    return repr(value)
 
 
 @cache
 def code_hash() -> str:
-    sources = sorted(Path(recause.__file__).parent.rglob("*.py"))
-    return sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+    """Of recause's source, and the versions of Python and of each library that recause requires."""
+    package = Path(recause.__file__).parent
+    sources = sorted(path for pattern in ("*.py", "*.html") for path in package.rglob(pattern))
+    required = [re.split(r"[^\w.-]", line)[0] for line in metadata.requires("recause") or [] if "extra ==" not in line]
+    return digest(
+        [(path.relative_to(package).as_posix(), path.read_text(encoding="utf-8")) for path in sources],
+        {name: metadata.version(name) for name in required},
+        platform.python_version_tuple()[:2],
+    )
 
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -1,6 +1,6 @@
 """Before any node runs: settle which nodes run, and which stored versions they read."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,7 @@ from kedro.pipeline import Pipeline
 
 from recause.errors import RecauseError, suggest
 from recause.workflow.datasets import ArtifactDataset
-from recause.workflow.lineage import Lineage, flatten
+from recause.workflow.lineage import Known, Lineage, flatten
 from recause.workflow.source_dataset import SourceDataset
 
 
@@ -57,7 +57,7 @@ class Preflight:
                 )
         return pipeline
 
-    def pin_inputs(self, pipeline: Pipeline, pinned: Mapping[str, str]) -> dict[str, tuple[str, Lineage]]:
+    def pin_inputs(self, pipeline: Pipeline, pinned: Mapping[str, str]) -> dict[str, Known]:
         """Fix each stored input's version: as pinned, or else the newest that agrees with what is pinned."""
         entries = {name: self.catalog.get(name) for name in sorted(pipeline.inputs() | set(pinned))}
         stored = {name: entry for name, entry in entries.items() if isinstance(entry, ArtifactDataset)}
@@ -68,31 +68,30 @@ class Preflight:
         for name, version in pinned.items():
             if version not in versions[name]:
                 raise RecauseError(f"{name} has no version {version}. The latest are {', '.join(versions[name][:3])}.")
-        wanted = Lineage.merged(stored[name].lineage(version) for name, version in pinned.items())
+        wanted = Lineage.merged(stored[name].origin(version).lineage for name, version in pinned.items())
 
         chosen = {}
         for name, entry in stored.items():
-            options = (
-                (version, entry.lineage(version)) for version in ([pinned[name]] if name in pinned else versions[name])
-            )
-            agreeing = next((option for option in options if not option[1].conflict(wanted)), None)
+            allowed = [pinned[name]] if name in pinned else versions[name]
+            options = (Known(name, version, entry.origin(version)) for version in allowed)
+            agreeing = next((option for option in options if not option.lineage.conflict(wanted)), None)
             if agreeing is None:
                 raise RecauseError(f"No stored version of {name} agrees with all that --load-versions names.")
             chosen[name] = agreeing
-            entry.pin(agreeing[0])
-        self.require_agreement(chosen)
+            entry.pin(agreeing.version)
+        self.require_agreement(chosen.values())
         return chosen
 
-    def require_agreement(self, inputs: Mapping[str, tuple[str, Lineage]]) -> Lineage:
-        """The lineage of inputs (version, lineage) together. If two disagree, the older is out of date."""
+    def require_agreement(self, inputs: Iterable[Known]) -> Lineage:
+        """The lineage of inputs together. If two disagree, the older is out of date."""
         whole = Lineage()
-        for name, (_, lineage) in sorted(inputs.items(), key=lambda pair: pair[1][0], reverse=True):
-            if changed := lineage.conflict(whole):
+        for own in sorted(inputs, key=lambda own: own.version, reverse=True):
+            if changed := own.lineage.conflict(whole):
                 raise RecauseError(
-                    f"{name} is out of date: {changed} has changed since it was made. "
-                    f"Run again: --pipelines {self.maker(name)}"
+                    f"{own.entry} is out of date: {changed} has changed since it was made. "
+                    f"Run again: --pipelines {self.maker(own.entry)}"
                 )
-            whole = Lineage.merged([whole, lineage])
+            whole = Lineage.merged([whole, own.lineage])
         return whole
 
     def _command(self, missing: list[str]) -> str:

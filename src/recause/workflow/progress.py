@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from time import perf_counter
 from typing import Self
 
 from kedro.pipeline import Node, Pipeline
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+
+from recause.workflow.outcomes import Outcome
 
 
 class RunProgress:
@@ -19,6 +20,7 @@ class RunProgress:
         self._groups = {node.name: name for name in order for node in registered[name].nodes}
         self._left = Counter(self._groups.get(node.name, "report") for node in pipeline.nodes)
         self._seconds = dict.fromkeys(self._left, 0.0)
+        self._states: dict[str, Counter[str]] = {group: Counter() for group in self._left}
         columns = (
             TextColumn("{task.description}"),
             BarColumn(24),
@@ -40,13 +42,18 @@ class RunProgress:
         self._bars.stop()
 
     def node_started(self, node: Node) -> None:
-        self._started = perf_counter()
         self._bars.update(self._tasks[self._groups.get(node.name, "report")], note=node.name.partition(".")[2])
 
-    def node_finished(self, node: Node) -> None:
-        group = self._groups.get(node.name, "report")
+    def node_failed(self, node: Node) -> None:
+        self._bars.update(self._tasks[self._groups.get(node.name, "report")], note=f"{node.name} failed")
+
+    def node_finished(self, outcome: Outcome) -> None:
+        group = self._groups.get(outcome.node.name, "report")
         self._left[group] -= 1
-        self._seconds[group] += perf_counter() - self._started
-        self._bars.update(self._tasks[group], advance=1, note=f"{self._seconds[group]:.1f} s")
+        self._seconds[group] += outcome.seconds
+        self._states[group][outcome.state] += 1
+        skipped = (f"{count} {state}" for state, count in self._states[group].items() if state != "ran")
+        note = ", ".join([f"{self._seconds[group]:.1f} s", *skipped])
+        self._bars.update(self._tasks[group], advance=1, note=note)
         if not self._left[group] and not self._console.is_terminal:
-            self._console.print(f"{group} finished in {self._seconds[group]:.1f} s")
+            self._console.print(f"{group} finished in {note}")

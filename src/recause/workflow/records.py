@@ -1,9 +1,13 @@
 """What MLflow is told about each kind of artifact."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from io import BytesIO
 from typing import Any
 
 import pandas as pd
+from pydantic import BaseModel, ConfigDict
 
 from recause.data.columns import USER
 from recause.evaluation.choices import Choices
@@ -13,34 +17,79 @@ from recause.planning.taobao.users import ActionModel
 from recause.planning.training import Planners
 from recause.planning.users.model import UserModel
 from recause.planning.users.recovery import FitCheck
+from recause.reports.figures.curves import curve_figure
+from recause.workflow.lineage import flatten
+
+Child = tuple[str, str]  # the model, and seed_N or tuning
+
+
+def child_of(entry: str) -> Child | None:
+    found = re.fullmatch(r"[^.]+\.([^.]+)\.(?:(seed_\d+)\.\w+|tuning)", entry)
+    return (found[1], found[2] or "tuning") if found else None
+
+
+class Record(BaseModel):
+    """What one node adds to its child run. It is stored beside the node's outputs, so reuse can repeat it."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64", ser_json_inf_nan="constants")
+
+    parameters: dict[str, str] = {}
+    metrics: list[tuple[str, float, int]] = []  # name, value, step
+    files: dict[str, bytes] = {}
+
+
+def as_parameters(values: Mapping[str, Any]) -> dict[str, str]:
+    return {key: ", ".join(map(str, own)) if isinstance(own, list) else str(own) for key, own in flatten(values)}
+
+
+def record_node(parameters: Mapping[str, Any], inputs: Mapping[str, Any], outputs: Mapping[str, Any]) -> Record:
+    record, settings = Record(), dict(parameters)
+    if not (child := child_of(next(iter(outputs)))):
+        return record
+    for name, artifact in inputs.items():
+        if child_of(name) == child:  # a run that only scores a stored fit still shows its settings
+            settings |= _facts(artifact).parameters
+    for facts in map(_facts, outputs.values()):
+        settings |= facts.parameters
+        record.metrics += [(name, float(value), 0) for name, value in facts.metrics.items()]
+        record.files |= {f"{name}.csv": table.to_csv(index=False).encode() for name, table in facts.tables.items()}
+        if facts.curve is not None:
+            points = facts.curve.set_index(facts.curve.columns[0]).stack().dropna()
+            record.metrics += [(f"training/{name}", float(own), int(step)) for (step, name), own in points.items()]
+            if len(facts.curve) > 1:
+                picture = BytesIO()
+                curve_figure(facts.curve).savefig(picture, format="png", dpi=80)
+                record.files["learning_curves.png"] = picture.getvalue()
+    record.parameters = as_parameters(settings)
+    return record
 
 
 @dataclass(frozen=True)
-class Record:
+class _Facts:
     parameters: dict[str, Any] = field(default_factory=dict)
     metrics: dict[str, float] = field(default_factory=dict)
     curve: pd.DataFrame | None = None  # the first column is the step
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 
 
-def record_of(artifact: object) -> Record:
+def _facts(artifact: object) -> _Facts:
     match artifact:
         case CrossFit(choices=choices):
-            return replace(record_of(choices), curve=artifact.curve)
+            return replace(_facts(choices), curve=artifact.curve)
         case Choices():
             scores = artifact.trials.filter(regex="^validation_").rename_axis("trial").reset_index()
             tables = {"settings_by_fold": artifact.describe(), "trials": artifact.trials}
-            return Record(artifact.settings[artifact.usual], curve=scores, tables=tables)
+            return _Facts(artifact.settings[artifact.usual], curve=scores, tables=tables)
         case UserMetrics():
             means = artifact.table.drop(columns=["seed", USER]).groupby("protocol").mean().stack().dropna()
-            return Record(metrics={f"{protocol}/{name}": value for (protocol, name), value in means.items()})
+            return _Facts(metrics={f"{protocol}/{name}": value for (protocol, name), value in means.items()})
         case UserModel() | ActionModel() | Planners():
-            return Record(curve=artifact.curve)
+            return _Facts(curve=artifact.curve)
         case FitCheck():
-            return Record(metrics={f"final/{name}": value for name, value in artifact.measures.items()})
+            return _Facts(metrics={f"final/{name}": value for name, value in artifact.measures.items()})
         case Played():
             means = artifact.means().stack()
             metrics = {f"{artifact.protocol}/{mode}/{name}": own for (mode, name), own in means.items()}
             tables = {"choices_by_fold": pd.DataFrame(artifact.choices)} if artifact.choices else {}
-            return Record(metrics=metrics, tables=tables)
-    return Record()
+            return _Facts(metrics=metrics, tables=tables)
+    return _Facts()

@@ -5,21 +5,25 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.metadata import version
+from importlib.metadata import version as version_of
 from typing import Any
 
 import click
 from kedro.framework.project import pipelines
 from kedro.framework.session import KedroSession
-from kedro.io import DatasetError
-from kedro.runner import SequentialRunner
+from kedro.runner import AbstractRunner, ParallelRunner, SequentialRunner
 
 from recause.errors import RecauseError, suggest
+from recause.workflow.conf import current_parameters
+from recause.workflow.failures import unwrapped
+from recause.workflow.live import living
 
 
 class Session(KedroSession):
     def run(self, **options: Any) -> dict[str, Any]:  # type: ignore[override]
-        with _short_errors(), _sigterm_interrupts():
+        with _short_errors(), _sigterm_interrupts(), living(self._project_path, self.session_id) as version:
+            self.session_id = self._store["session_id"] = version
+            execution = self._execution(options.get("runner"))
             self._check(options)
             from recause.workflow.runner import Request, TrackedRunner  # loads torch and MLflow
 
@@ -29,15 +33,27 @@ class Session(KedroSession):
                 given_parameters=self.store.get("runtime_params", {}),
                 load_versions=options.get("load_versions") or {},
                 tags=self._tags(),
+                execution=current_parameters().execution.model_copy(update=execution),
             )
             options["runner"] = TrackedRunner(request)
+            options["only_missing_outputs"] = False  # Kedro would keep stale ones. Reuse does what is meant.
             return super().run(**options)
 
+    def _execution(self, runner: AbstractRunner | None) -> dict[str, Any]:
+        """What --runner changes in the `execution` parameters."""
+        if runner is None or ("cli" in self.store and not self.store["cli"]["params"].get("runner", "given")):
+            return {}  # the command line passes a SequentialRunner even when none is named
+        if type(runner) is SequentialRunner:
+            return {"workers": 1, "scheduler": None}
+        if type(runner) is ParallelRunner:
+            runner._manager.shutdown()  # a process that it started, for datasets in memory
+            return {"workers": runner._max_workers, "scheduler": None}
+        raise RecauseError(
+            f"recause cannot use {type(runner).__name__}: each node needs a process to itself. "
+            "Use ParallelRunner, or --params execution.scheduler=ADDRESS for Dask."
+        )
+
     def _check(self, options: dict[str, Any]) -> None:
-        if type(options.get("runner") or SequentialRunner()) is not SequentialRunner:
-            raise RecauseError("recause runs its nodes in order, and takes no --runner.")
-        if options.get("only_missing_outputs"):
-            raise RecauseError("--only-missing-outputs would reuse stale results. Choose --pipelines instead.")
         self._get_config_loader()  # the pipelines are built from its parameters
         for name in self._requested(options):
             if name not in pipelines:
@@ -51,7 +67,7 @@ class Session(KedroSession):
         return sorted(options.get("pipeline_names") or [])
 
     def _tags(self) -> dict[str, str]:
-        tags = {"catalog_version": self.session_id, "recause_version": version("recause")}
+        tags = {"catalog_version": self.session_id, "recause_version": version_of("recause")}
         if "cli" in self.store:
             tags["mlflow.source.name"] = " ".join(["kedro", *sys.argv[1:]])
         if "username" in self.store:
@@ -66,11 +82,9 @@ def _short_errors() -> Iterator[None]:
     """On the command line, a user's mistake is one message and no traceback."""
     try:
         yield
-    except (RecauseError, DatasetError) as error:
-        cause: BaseException = error
-        while isinstance(cause, DatasetError) and cause.__cause__:  # Kedro wraps what a dataset raises
-            cause = cause.__cause__
-        shown = cause if isinstance(cause, RecauseError) else error
+    except Exception as error:
+        if not isinstance(shown := unwrapped(error), RecauseError):
+            raise
         if click.get_current_context(silent=True):
             raise click.ClickException(str(shown)) from error
         raise shown from None

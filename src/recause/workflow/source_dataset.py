@@ -48,6 +48,12 @@ class SourceDataset(AbstractDataset[None, SourceFiles]):
             raise RecauseError(f"{self._path.name} is missing. {self._instructions}")
         return SourceFiles(self._path)
 
+    def stamps(self) -> list[tuple[str, int, int, int]]:
+        """Each file's path, size and times. A write moves the change time even if the other is set back."""
+        root = self.files.path.resolve()
+        paths = sorted(root / member for member in self.files._members) if root.is_dir() else [root]
+        return [(str(path), (own := path.stat()).st_size, own.st_mtime_ns, own.st_ctime_ns) for path in paths]
+
     @property
     def _instructions(self) -> str:
         origin = f"Fetch {self._url}" if self._url else f"{self._advice} Get {self._path.name}"

@@ -33,8 +33,8 @@ def _lock(workspace: Path) -> FileLock:
 def open_store(workspace: Path) -> "MlflowClient":
     # MLflow's own patience with a dead server is several minutes.
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "20")
     from mlflow import MlflowClient
-    from mlflow.exceptions import MlflowException
 
     logging.getLogger("mlflow").setLevel(logging.WARNING)
     uri = tracking_uri(workspace)
@@ -42,12 +42,18 @@ def open_store(workspace: Path) -> "MlflowClient":
         with _lock(workspace):
             client = MlflowClient(uri)
             client.search_experiments(max_results=1)
-    except MlflowException as error:
-        parts = urlsplit(uri)
-        shown = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"  # without any password
-        cause = "it does not answer" if "Max retries" in error.message else error.message.replace(uri, shown)
-        raise RecauseError(f"Cannot use the MLflow store at {shown}: {cause}") from error
+    except Exception as error:  # MLflow passes on those of SQLAlchemy, of drivers and of requests
+        raise RecauseError(trouble(uri, error)) from error
     return client
+
+
+def trouble(uri: str, error: Exception) -> str:
+    """One line, without any password."""
+    parts = urlsplit(uri)
+    shown = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+    silent = "Max retries" in str(error) or "timeout exception" in str(error)
+    cause = "it does not answer" if silent else str(error).replace(uri, shown).partition("\n")[0]
+    return f"Cannot use the MLflow store at {shown}: {cause}"
 
 
 def experiment_id(client: "MlflowClient", workspace: Path, dataset: str) -> str:

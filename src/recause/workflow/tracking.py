@@ -1,142 +1,182 @@
 """One MLflow run per `kedro run`, with a child for each model and seed."""
 
 import json
-import re
 import time
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+from kedro.io import CatalogProtocol
 from kedro.pipeline import Node, Pipeline
+from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag
 
-from recause.reports.figures.curves import curve_figure
-from recause.workflow.lineage import Lineage, flatten
-from recause.workflow.records import Record, record_of
-from recause.workflow.store import experiment_id, open_store
+from recause.errors import RecauseError
+from recause.workflow.lineage import Known
+from recause.workflow.outcomes import Outcome, slowest_first
+from recause.workflow.records import Child, as_parameters, child_of
+from recause.workflow.registry import is_registrable, register
+from recause.workflow.store import experiment_id, trouble
 
-Child = tuple[str, str]  # the model, and seed_N or tuning
-
-
-def child_of(entry: str) -> Child | None:
-    found = re.fullmatch(r"[^.]+\.([^.]+)\.(?:(seed_\d+)\.\w+|tuning)", entry)
-    return (found[1], found[2] or "tuning") if found else None
-
-
-@dataclass(frozen=True)
-class Finished:
-    """A node whose outputs are all saved. `versions` has each of its stored inputs and outputs."""
-
-    inputs: Mapping[str, Any]
-    outputs: Mapping[str, Any]
-    parameters: Mapping[str, Any]
-    versions: Mapping[str, str]
-    lineage: Lineage
+TOKEN = "recause.token"
+_NOTE = "mlflow.note.content"
+_VERBS = {"ran": "written", "reused": "reused", "left out": "left_out"}
 
 
 @dataclass
 class _OpenRun:
     id: str
     end: int  # its start plus the time in its own nodes, which take turns with those of other runs
+    parameters: set[str]  # those logged so far
+    states: set[str] = field(default_factory=set)
 
 
 class Tracker:
+    """If the store fails after the run has begun, `lost` says why and the run goes on untracked."""
+
     def __init__(
         self,
+        client: MlflowClient,
         workspace: Path,
         name: str,
         parameters: Mapping[str, Any],
         tags: Mapping[str, str],
         pipeline: Pipeline,
+        catalog: CatalogProtocol,
     ) -> None:
-        self._client = open_store(workspace)
+        self._client, self._catalog = client, catalog
         self._dataset, self._tags = parameters["dataset"], dict(tags)
-        self._experiment = experiment_id(self._client, workspace, self._dataset)
         self._nodes_left = Counter(child_of(node.outputs[0]) for node in pipeline.nodes)
         self._open: dict[Child, _OpenRun] = {}
-        self._current: Child | None = None
-        self._read: dict[str, str] = {}
-        self._written: dict[str, str] = {}
-        self._parent = self._create(name, {}, parameters)
+        self._outcomes: list[Outcome] = []
+        self.registered: list[str] = []
+        self.lost = ""
+        with self._surviving():
+            self._experiment = experiment_id(client, workspace, self._dataset)
+            self._parent = client.create_run(self._experiment, tags=self._tags, run_name=name).info.run_id
+            client.log_batch(self._parent, params=[Param(*pair) for pair in as_parameters(parameters).items()])
+        if self.lost:
+            raise RecauseError(self.lost)
 
     def node_started(self, node: Node) -> None:
-        self._current = child = child_of(node.outputs[0])
-        if child and child not in self._open:
+        if not self.lost and (child := child_of(node.outputs[0])):
+            with self._surviving():
+                self._child_run(child)
+
+    def node_finished(self, outcome: Outcome) -> None:
+        if self.lost:
+            return
+        self._outcomes.append(outcome)
+        with self._surviving():
+            if child := child_of(outcome.node.outputs[0]):
+                self._log_child(child, outcome)
+            elif outcome.state != "left out":
+                for own in outcome.made:
+                    self._attach(own)
+
+    def node_failed(self, node: Node) -> None:
+        if not self.lost and (child := child_of(node.outputs[0])):
+            with self._surviving():
+                self._client.set_terminated(self._open[child].id, "FAILED")
+
+    def close(self, status: str, reason: str = "") -> None:
+        """Children that are still unfinished are KILLED."""
+        if self.lost:
+            return
+        with self._surviving():
+            if reason:
+                self._client.set_tag(self._parent, _NOTE, reason[:4000])
+            self._client.set_terminated(self._parent, status)
+            end_runs(self._client, self._tags[TOKEN])
+            self._log_files(self._parent, self._summaries())
+
+    @contextmanager
+    def _surviving(self) -> Iterator[None]:
+        try:
+            yield
+        except RecauseError:
+            raise
+        except Exception as error:  # as in `open_store`
+            self.lost = trouble(self._client.tracking_uri, error)
+
+    def _child_run(self, child: Child) -> _OpenRun:
+        if child not in self._open:
+            name, tags = " ".join(child).replace("seed_", "seed "), {**self._tags, "mlflow.parentRunId": self._parent}
+            run = self._client.create_run(self._experiment, tags=tags, run_name=name).info
             labels = {"dataset": self._dataset, "model": child[0]}
             if child[1] != "tuning":
                 labels["seed"] = child[1].removeprefix("seed_")
-            run = self._create(" ".join(child).replace("seed_", "seed "), {"mlflow.parentRunId": self._parent}, labels)
-            self._open[child] = _OpenRun(run, _now())
-        self._node_start = _now()
+            self._open[child] = _OpenRun(run.run_id, run.start_time, set(labels))
+            self._client.log_batch(run.run_id, params=[Param(*pair) for pair in labels.items()])
+        return self._open[child]
 
-    def node_finished(self, node: Finished) -> None:
-        read = {name: node.versions[name] for name in node.inputs if name in node.versions}
-        written = {name: node.versions[name] for name in node.outputs}
-        self._read |= {name: version for name, version in read.items() if name not in self._written}
-        self._written |= written
-        if child := self._current:
-            run = self._open[child]
-            run.end += _now() - self._node_start
-            tags = {f"read.{name}": own for name, own in read.items()}
-            tags |= {f"written.{name}": own for name, own in written.items()}
-            self._log_outputs(run.id, child, node, tags)
-            self._nodes_left[child] -= 1
-            if not self._nodes_left[child]:
-                self._log_dataset(run.id, node.lineage)
-                self._client.set_terminated(run.id, end_time=self._open.pop(child).end)
-        self._current = None
+    def _log_child(self, child: Child, outcome: Outcome) -> None:
+        self._nodes_left[child] -= 1
+        if outcome.state != "left out":
+            self._log_node(self._child_run(child), child, outcome)
+        if not self._nodes_left[child] and (run := self._open.pop(child, None)):
+            self._client.set_terminated(run.id, end_time=run.end)
+            if not run.states:  # it refused the data
+                self._client.delete_run(run.id)
 
-    def attach(self, path: Path) -> None:
-        self._client.log_artifact(self._parent, str(path))
+    def _log_node(self, run: _OpenRun, child: Child, outcome: Outcome) -> None:
+        if not run.states:
+            log = f"{self._dataset}.log"
+            source = json.dumps({"tags": {"entry": log}})
+            dataset = Dataset(self._dataset, outcome.made[0].lineage.fingerprints[log], "code", source)
+            self._client.log_inputs(run.id, [DatasetInput(dataset)])
+        run.end += int(1000 * outcome.seconds)
+        run.states.add(outcome.state)
+        record, now = outcome.record, int(1000 * time.time())
+        parameters = {key: own for key, own in record.parameters.items() if key not in run.parameters}
+        run.parameters |= parameters.keys()
+        tags = {f"read.{name}": version for name, version in outcome.read.items()}
+        tags |= {f"{_VERBS[outcome.state]}.{own.entry}": own.version for own in outcome.made}
+        tags["reused"] = "no" if "reused" not in run.states else "partly" if "ran" in run.states else "yes"
+        self._client.log_batch(
+            run.id,
+            [Metric(name, value, now, step) for name, value, step in record.metrics],
+            [Param(*pair) for pair in parameters.items()],
+            [RunTag(*pair) for pair in tags.items()],
+        )
+        self._log_files(run.id, record.files)
 
-    def close(self, status: str, reason: str = "") -> None:
-        """The child at fault shares the parent's status. Other unfinished children are KILLED."""
-        for child, run in self._open.items():
-            self._client.set_terminated(run.id, status if child == self._current else "KILLED")
-        if reason:
-            self._client.set_tag(self._parent, "mlflow.note.content", reason[:4000])
-        self._client.set_terminated(self._parent, status)
-        versions = json.dumps({"read": self._read, "written": self._written}, indent=1)
-        self._client.log_text(self._parent, versions, "catalog_versions.json")
+    def _attach(self, own: Known) -> None:
+        entry = self._catalog[own.entry]
+        if entry.is_reported:
+            with entry.opened() as path:
+                self._client.log_artifact(self._parent, str(path))
+        elif is_registrable(own.entry):
+            self.registered.append(register(self._client, self._parent, own, entry, self._tags))
 
-    def _create(self, name: str, tags: Mapping[str, str], parameters: Mapping[str, Any]) -> str:
-        run: str = self._client.create_run(self._experiment, tags={**self._tags, **tags}, run_name=name).info.run_id
-        self._log(run, Record(dict(parameters)), {})
-        return run
+    def _summaries(self) -> dict[str, bytes]:
+        made: dict[str, dict[str, str]] = {verb: {} for verb in _VERBS.values()}
+        for outcome in self._outcomes:
+            made[_VERBS[outcome.state]] |= {own.entry: own.version for own in outcome.made}
+        ours = {own.entry for outcome in self._outcomes for own in outcome.made}
+        read = {name: own for outcome in self._outcomes for name, own in outcome.read.items() if name not in ours}
+        return {
+            "catalog_versions.json": json.dumps({"read": read, **made}, indent=1).encode(),
+            "nodes.csv": slowest_first(self._outcomes).to_csv(index=False).encode(),
+        }
 
-    def _log_outputs(self, run: str, child: Child, node: Finished, tags: Mapping[str, str]) -> None:
-        settings = dict(node.parameters)
-        for name, artifact in node.inputs.items():
-            if child_of(name) == child:  # a run that only scores a stored fit still shows its settings
-                settings |= record_of(artifact).parameters
-        for artifact in node.outputs.values():
-            record = record_of(artifact)
-            self._log(run, replace(record, parameters=settings | record.parameters), tags)
-
-    def _log_dataset(self, run: str, lineage: Lineage) -> None:
-        log = f"{self._dataset}.log"
-        dataset = Dataset(self._dataset, lineage.fingerprints[log], "code", json.dumps({"tags": {"entry": log}}))
-        self._client.log_inputs(run, [DatasetInput(dataset)])
-
-    def _log(self, run: str, record: Record, tags: Mapping[str, str]) -> None:
-        now = _now()
-        metrics = [Metric(name, float(value), now, 0) for name, value in record.metrics.items()]
-        if record.curve is not None:
-            points = record.curve.set_index(record.curve.columns[0]).stack().dropna()
-            metrics += [Metric(f"training/{name}", own, now, int(step)) for (step, name), own in points.items()]
-            if len(record.curve) > 1:
-                figure = curve_figure(record.curve)
-                self._client.log_figure(run, figure, "learning_curves.png", save_kwargs={"dpi": 80})
-        for name, table in record.tables.items():
-            self._client.log_text(run, table.to_csv(index=False), f"{name}.csv")
-        parameters = [
-            Param(key, ", ".join(map(str, value)) if isinstance(value, list) else str(value))
-            for key, value in flatten(record.parameters)
-        ]
-        self._client.log_batch(run, metrics, parameters, [RunTag(*tag) for tag in tags.items()])
+    def _log_files(self, run: str, files: Mapping[str, bytes]) -> None:
+        if files:
+            with TemporaryDirectory() as folder:
+                for name, content in files.items():
+                    Path(folder, name).write_bytes(content)
+                self._client.log_artifacts(run, folder)
 
 
-def _now() -> int:
-    return int(1000 * time.time())
+def end_runs(client: MlflowClient, token: str, note: str = "") -> None:
+    """Mark as KILLED whatever one `kedro run` still has running."""
+    experiments = [own.experiment_id for own in client.search_experiments(filter_string="name LIKE 'recause-%'")]
+    running = f"tags.`{TOKEN}` = '{token}' and attributes.status = 'RUNNING'"
+    for run in client.search_runs(experiments, running, max_results=50_000):
+        if note:
+            client.set_tag(run.info.run_id, _NOTE, note)
+        client.set_terminated(run.info.run_id, "KILLED")

@@ -1,0 +1,33 @@
+"""Going on without the nodes that do not suit the data."""
+
+from collections.abc import Collection, Iterable
+from inspect import Parameter, signature
+
+from kedro.pipeline import Node
+
+from recause.workflow.lineage import Known
+
+
+def without(node: Node, absent: Collection[str]) -> Node | None:
+    """The node, given only the inputs that exist. It can spare any but the last of those that it takes as *results."""
+    if not any(name in absent for name in node.inputs):
+        return node
+    kinds = [own.kind for own in signature(node.func).parameters.values()]
+    named = kinds.index(Parameter.VAR_POSITIONAL) if Parameter.VAR_POSITIONAL in kinds else len(node.inputs)
+    results = [name for name in node.inputs[named:] if name not in absent]
+    if not results or any(name in absent for name in node.inputs[:named]):
+        return None
+    return node._copy(inputs=[*node.inputs[:named], *results])
+
+
+def notices_of(entries: Iterable[Known]) -> list[str]:
+    """One for each reason, with the models, or else the entries, that it cost."""
+    lost: dict[str, list[list[str]]] = {}
+    for own in sorted(entries, key=lambda own: own.entry):
+        if own.origin.left_out:
+            lost.setdefault(own.origin.left_out, []).append(own.entry.split(".")[1:])
+    notices = []
+    for reason, names in lost.items():
+        models = [parts[0] for parts in names if len(parts) > 1]
+        notices.append(f"Left out {', '.join(dict.fromkeys(models or [parts[0] for parts in names]))}: {reason}")
+    return notices

@@ -1,0 +1,56 @@
+"""The models that users take away, in MLflow's model registry."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from mlflow import MlflowClient
+from mlflow.entities.model_registry import ModelVersion
+from mlflow.exceptions import MlflowException
+
+from recause.workflow.datasets import ArtifactDataset
+from recause.workflow.lineage import Known
+
+_KINDS = ("recommender", "planner")
+
+
+def is_registrable(entry: str) -> bool:
+    return entry.partition(".")[2] in _KINDS
+
+
+def register(client: MlflowClient, run: str, own: Known, entry: ArtifactDataset, run_tags: Mapping[str, str]) -> str:
+    """Returns the model's URI, which is also a tag of the run. A model that is already registered keeps its version."""
+    dataset, kind = own.entry.split(".")
+    name, fingerprints = f"recause-{dataset}-{kind}", own.lineage.fingerprints
+    same = client.search_model_versions(f"name = '{name}' and tags.fingerprint = '{fingerprints[own.entry]}'")
+    if same:
+        version = same[0]
+    else:
+        with TemporaryDirectory() as scratch:
+            import_module("recause.serving.mlflow_model").write_mlflow_model(entry.load(), Path(scratch, kind))
+            client.log_artifacts(run, str(Path(scratch, kind)), kind)
+        with suppress(MlflowException):  # it exists; any other cause fails the next call too
+            client.create_registered_model(name)
+        tags = {
+            "catalog_entry": own.entry,
+            "catalog_version": own.version,
+            "fingerprint": fingerprints[own.entry],
+            "data_fingerprint": fingerprints[f"{dataset}.log"],
+            "recause_version": run_tags["recause_version"],
+        }
+        if "mlflow.source.git.commit" in run_tags:
+            tags |= {"git_commit": run_tags["mlflow.source.git.commit"], "git_dirty": run_tags["git_dirty"]}
+        version = client.create_model_version(name, f"{client.get_run(run).info.artifact_uri}/{kind}", run, tags)
+    uri = f"models:/{name}/{version.version}"
+    client.set_tag(run, f"registered.{kind}", uri)
+    return uri
+
+
+def registered_versions(client: MlflowClient) -> Iterator[ModelVersion]:
+    page = client.search_model_versions("name LIKE 'recause-%'")
+    yield from page
+    while page.token:
+        page = client.search_model_versions("name LIKE 'recause-%'", page_token=page.token)
+        yield from page

@@ -1,0 +1,41 @@
+"""Finding a job's artifacts among those of earlier runs."""
+
+from recause.errors import RecauseError
+from recause.workflow.datasets import RECORD, ArtifactDataset
+from recause.workflow.jobs import Job
+from recause.workflow.lineage import Known
+from recause.workflow.records import Record
+
+
+def reuse(job: Job) -> tuple[list[Known], Record] | None:
+    """The job's outputs and their record, if every one is stored and whole."""
+    recipe, found = job.recipe, []
+    for name, entry in job.outputs.items():
+        if not (match := _find(name, entry, recipe)):
+            return None
+        found.append(match)
+    if len({own.lineage.fingerprints[own.entry] for own, _ in found}) > 1:
+        return None  # a raw file changed while one of them was read
+    return [_bring_forward(job, own) for own, _ in found], found[0][1]
+
+
+def _find(name: str, entry: ArtifactDataset, recipe: str) -> tuple[Known, Record] | None:
+    for version, origin in entry.origins():
+        if origin.recipe == recipe:
+            try:
+                with entry.opened(version) as path:
+                    record = path.with_name(RECORD).read_bytes() if RECORD in origin.files else "{}"
+            except RecauseError:  # damaged, or left out
+                continue
+            return Known(name, version, origin), Record.model_validate_json(record)
+    return None
+
+
+def _bring_forward(job: Job, own: Known) -> Known:
+    """Later runs and notebooks read the newest version, so an older one is copied. So is every table and figure."""
+    entry = job.outputs[own.entry]
+    if own.version == entry.shelf.versions()[0] and not entry.is_reported:
+        return own
+    origin = own.origin.model_copy(update={"read": job.read})
+    entry.save_copy(own.version, origin)
+    return Known(own.entry, job.run_id, origin)

@@ -1,0 +1,145 @@
+"""Taking each node once its inputs are settled: leave it out, reuse it, or have it run."""
+
+import heapq
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from copy import copy
+from dataclasses import dataclass, field
+from graphlib import TopologicalSorter
+from time import perf_counter
+
+from kedro.io.core import is_parameter
+from kedro.pipeline import Node, Pipeline
+from pydantic import BaseModel
+
+from recause.errors import RecauseError, UnsuitedError
+from recause.pipelines.execution import ExecutionConfig
+from recause.workflow.datasets import ArtifactDataset
+from recause.workflow.jobs import Done, Job
+from recause.workflow.left_out import without
+from recause.workflow.lineage import Known, Lineage, code_hash
+from recause.workflow.outcomes import Outcome, Watcher
+from recause.workflow.preflight import Preflight
+from recause.workflow.reuse import reuse
+from recause.workflow.source_dataset import SourceDataset
+from recause.workflow.workers import ThisProcess, Workers
+
+
+@dataclass
+class Schedule:
+    """For one run. `known` starts with its stored inputs, and gains every output."""
+
+    preflight: Preflight
+    known: dict[str, Known]
+    config: ExecutionConfig
+    run_id: str
+    here: ThisProcess
+    workers: Workers
+    watchers: list[Watcher]
+    outcomes: list[Outcome] = field(default_factory=list)
+
+    def run(self, pipeline: Pipeline) -> None:
+        nodes = pipeline.nodes
+        places = {node: place for place, node in enumerate(nodes)}
+        graph = TopologicalSorter(pipeline.node_dependencies)
+        graph.prepare()
+        ready: list[int] = []
+        running: dict[Future[Done], Job] = {}
+        whole = {node.name: node for node in nodes}  # a job's node may have fewer inputs
+        while graph.is_active():
+            for node in graph.get_ready():
+                heapq.heappush(ready, places[node])
+            if finished := next((future for future in running if future.done()), None):
+                job = running.pop(finished)
+                self._collect(job, finished)
+                graph.done(whole[job.node.name])
+            elif ready and len(running) < self.workers.slots():
+                node = nodes[heapq.heappop(ready)]
+                if needed := self._settle(node):
+                    running[self._start(needed, self.here if needed.stamps else self.workers)] = needed
+                else:
+                    graph.done(node)
+            else:
+                wait(running, return_when=FIRST_COMPLETED)
+
+    def run_here(self, node: Node) -> Done:
+        job = self._job(node)
+        future = self._start(job, self.here)
+        self._collect(job, future)
+        return future.result()
+
+    def _settle(self, node: Node) -> Job | None:
+        """The node's job, unless it is left out or reused."""
+        started = perf_counter()
+        absent = [name for name in node.inputs if name in self.known and self.known[name].origin.left_out]
+        if not (remaining := without(node, absent)):
+            self._leave_out(self._job(node), self.known[absent[0]].origin.left_out)
+            return None
+        job = self._job(remaining)
+        if self.config.reuse and (found := reuse(job)):
+            self._finish(Outcome(node, "reused", perf_counter() - started, job.read, *found))
+            return None
+        return job
+
+    def _job(self, node: Node) -> Job:
+        catalog = self.preflight.catalog
+        inputs = {name: copy(catalog[name]) for name in node.inputs}
+        values = {name.removeprefix("params:"): catalog[name].load() for name in inputs if is_parameter(name)}
+        parameters = {name: own.model_dump() if isinstance(own, BaseModel) else own for name, own in values.items()}
+        stored = [self.known[name] for name in inputs if name in self.known]
+        return Job(
+            node=node,
+            inputs=inputs,
+            outputs={name: copy(self._entry(name)) for name in node.outputs},
+            parameters=parameters,
+            read={own.entry: own.version for own in stored},
+            lineage=Lineage.merged([self.preflight.require_agreement(stored), Lineage(parameters=parameters)]),
+            stamps={name: own.stamps() for name, own in inputs.items() if isinstance(own, SourceDataset)},
+            code=code_hash(),
+            threads=self.config.threads,
+            run_id=self.run_id,
+        )
+
+    def _start(self, job: Job, workers: Workers) -> Future[Done]:
+        for watcher in self.watchers:
+            watcher.node_started(job.node)
+        return workers.submit(job)
+
+    def _collect(self, job: Job, future: Future[Done]) -> None:
+        try:
+            done = future.result()
+        except UnsuitedError as error:
+            self._leave_out(job, str(error))
+            return
+        except Exception:
+            for watcher in self.watchers:
+                watcher.node_failed(job.node)
+            raise
+        if unseen := [entry.shelf.url for entry in job.outputs.values() if not entry.shelf.has(self.run_id)]:
+            raise RecauseError(f"A worker saved {unseen[0]} on its own disk. Set execution.storage to shared storage.")
+        made = [Known(name, self.run_id, entry.origin(self.run_id)) for name, entry in job.outputs.items()]
+        self._finish(Outcome(job.node, "ran", done.seconds, job.read, made, done.record))
+
+    def _leave_out(self, job: Job, reason: str) -> None:
+        made = []
+        for name, entry in job.outputs.items():
+            origin = job.origin(name, job.recipe).model_copy(update={"left_out": reason})
+            version, newest = next(entry.origins(), (self.run_id, None))
+            if newest != origin:
+                entry.save_absence(origin)
+                version = self.run_id
+            made.append(Known(name, version, origin))
+        self._finish(Outcome(job.node, "left out", 0.0, job.read, made))
+
+    def _finish(self, outcome: Outcome) -> None:
+        for own in outcome.made:
+            self.known[own.entry] = own
+            self._entry(own.entry).pin(own.version)
+        self.outcomes.append(outcome)
+        for watcher in self.watchers:
+            watcher.node_finished(outcome)
+
+    def _entry(self, name: str) -> ArtifactDataset:
+        entry = self.preflight.catalog[name]
+        if not isinstance(entry, ArtifactDataset):
+            raise TypeError(f"{name} needs a catalog entry of one of the types in recause.workflow.datasets.")
+        return entry
