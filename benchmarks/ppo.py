@@ -2,11 +2,12 @@
 
 from time import perf_counter
 
+from recause.planning.planner import make_agents
+
 from recause.data.world import WorldConfig, generate_world
 from recause.planning.environment import EnvironmentConfig
 from recause.planning.outlook import SimulatorConfig
 from recause.planning.overexposure import measure_repetition
-from recause.planning.planner import make_agents
 from recause.planning.ppo import PPOConfig, train
 from recause.planning.rules import make_rules
 from recause.planning.users.fitting import fit_user_model

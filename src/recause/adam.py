@@ -18,6 +18,11 @@ class Adam:
         self._squares = [torch.zeros_like(tensor) for tensor in self.tensors]
         self._steps = [tensor.new_zeros(()) for tensor in self.tensors]
 
+    @property
+    def state(self) -> list[Tensor]:
+        """Updated in place. Copying into these resumes an earlier run."""
+        return [*self._means, *self._squares, *self._steps]
+
     @torch.no_grad()
     def step(self, gradients: Sequence[Tensor]) -> None:
         adam(

@@ -6,10 +6,12 @@ import torch
 from recause.errors import RecauseError
 from recause.planning.exit_rules import ExitConfig, make_exit_rule
 from recause.planning.policies import policies
+from recause.planning.tags import Shortlist, Tags
 
 
 def random_sessions(environment, mode):
-    return environment.play(policies["random"].start(None, torch.Generator().manual_seed(0)), torch.arange(40), mode)
+    start = policies["random"].knowing(None, torch.Generator().manual_seed(0))
+    return environment.play(start, torch.arange(40), mode)
 
 
 def test_batched_sessions_match_a_plain_loop(world, environment):
@@ -37,7 +39,7 @@ def test_fixed_length_ignores_exits_and_never_repeats(environment):
 
 def test_a_forbidden_repeat_is_an_error(environment):
     with pytest.raises(RecauseError, match="masked item"):
-        environment.play(lambda sessions: torch.zeros(2, dtype=torch.long), torch.arange(2), "no_repeat")
+        environment.play(lambda sessions: lambda: torch.zeros(2, dtype=torch.long), torch.arange(2), "no_repeat")
 
 
 @pytest.mark.parametrize("published", [False, True])
@@ -46,4 +48,19 @@ def test_the_distance_rules_window(step, published):
     rule = make_exit_rule(ExitConfig(by="distance", window=7, tolerance=0), None, 10 * torch.eye(12), published)
     history = list(range(step))
     window = history[step - 7 : step] if published else history[-7:]  # the published slice wraps around
-    assert rule.ends(torch.arange(step)[None])[0].nonzero().flatten().tolist() == window
+    assert rule.crowded(torch.arange(step)[None])[0].nonzero().flatten().tolist() == window
+
+
+@pytest.mark.parametrize("width", [0, 1, 9])
+def test_similarity_is_the_overlap_of_tags_and_an_untagged_item_is_like_itself(width):
+    generator = torch.Generator().manual_seed(0)
+    matrix = torch.rand(12, width, generator=generator) < 0.2
+    sets, listed = (
+        [set(own.nonzero()[:, 0].tolist()) for own in matrix],
+        torch.randint(12, (12, 20), generator=generator),
+    )
+    expected = [
+        [1.0 if a == b else len(sets[a] & sets[b]) / max(1, len(sets[a] | sets[b])) for b in own]
+        for a, own in enumerate(listed.tolist())
+    ]
+    torch.testing.assert_close(Shortlist(Tags(matrix), listed).similarity(torch.arange(12)), torch.tensor(expected))

@@ -28,9 +28,8 @@ def test_stable_baselines_trains_in_each_environment(kind, environment, tmp_path
 
 
 def test_a_gym_session_is_the_batched_one(environment):
-    batch = environment.play(
-        policies["random"].start(None, torch.Generator().manual_seed(0)), torch.arange(12), "no_repeat"
-    )
+    start = policies["random"].knowing(None, torch.Generator().manual_seed(0))
+    batch = environment.play(start, torch.arange(12), "no_repeat")
     env = ItemEnv(environment)
     assert 0 < batch.left.sum() < 12
     for user, length in enumerate(batch.length):

@@ -71,8 +71,9 @@ def test_no_policy_plays_a_blocked_pair(world, environment, user_models, name):
 
 def test_ucb_explores_at_every_step_and_epsilon_greedy_one_time_in_ten(environment, user_models):
     model, users = user_models["deepfm"], torch.zeros(2000, dtype=torch.long)
+    generator = torch.Generator().manual_seed(0)
     greedy, ucb = (
-        environment.play(policies[name].start(model, torch.Generator().manual_seed(0)), users, "free").items
+        environment.play(policies[name].knowing(model, generator), users, "free").items
         for name in ("epsilon-greedy", "ucb")
     )
     assert (greedy[:, 0] != model.interest[0].argmax()).float().mean() == pytest.approx(0.1, abs=0.02)

@@ -3,15 +3,16 @@ import torch
 from torch import nn
 
 from recause.planning.outlook import SimulatorConfig
-from recause.planning.planner import make_agents
-from recause.planning.ppo import PPOConfig, estimate_advantages, train
+from recause.planning.ppo import PPOConfig, estimate_advantages
+from recause.planning.simulator import make_agents
 from recause.planning.tracker import StateTracker
+from recause.planning.training import Planners
 
 
 def trained(environment, model, seed=0, **settings):
     config = PPOConfig(**settings)
     [agent] = make_agents(environment.rules, model, SimulatorConfig(), config.network, seed)
-    return agent, train(agent, config, seed)[0]
+    return agent, Planners.trained([agent], SimulatorConfig(), config, seed).curve
 
 
 def test_the_tracker_is_torchs_causal_encoder():
@@ -29,10 +30,10 @@ def test_one_causal_pass_repeats_the_stepwise_rollout(environment, user_models, 
     agent, _ = trained(environment, user_models["causal"], rounds=2, sessions=16, network={"head": head})
     with torch.no_grad():
         rollout = agent.roll_out(8, torch.Generator().manual_seed(0))
-    (taken, values, _), live = rollout.replay(torch.arange(8)), rollout.live
+    (taken, values), live = rollout.replay(slice(8)), rollout.live
     torch.testing.assert_close(taken[live], rollout.log_probabilities[live], atol=1e-3, rtol=1e-3)
     torch.testing.assert_close(values[live], rollout.values[live], atol=1e-4, rtol=1e-4)
-    assert torch.autograd.grad(taken[live].sum(), agent.tracker.gate.weight)[0].abs().sum() > 0
+    assert torch.autograd.grad(taken[live].sum(), agent.network.tracker.gate.weight)[0].abs().sum() > 0
 
 
 def test_advantages_match_the_recursion():
@@ -49,7 +50,7 @@ def test_advantages_match_the_recursion():
 
 def test_the_seed_decides_the_planner(environment, user_models):
     first, again, other = (
-        trained(environment, user_models["causal"], seed, rounds=2)[0].state_dict() for seed in (0, 0, 1)
+        trained(environment, user_models["causal"], seed, rounds=2)[0].network.state_dict() for seed in (0, 0, 1)
     )
     assert all(torch.equal(first[name], again[name]) for name in first)
     assert not torch.equal(first["actor.weight"], other["actor.weight"])

@@ -66,7 +66,7 @@ def test_one_causal_pass_repeats_the_stepwise_rollout(files):
     torch.nn.init.normal_(agent.actor.weight, std=0.1, generator=torch.Generator().manual_seed(0))
     with torch.no_grad():
         rollout = agent.roll_out(8, torch.Generator().manual_seed(0))
-    taken, values, _ = rollout.replay(torch.arange(8))
+    taken, values = rollout.replay(slice(8))
     assert rollout.log_probabilities.min() < 1.5 * rollout.log_probabilities[:, 0].mean()  # some steps drew again
     torch.testing.assert_close([taken, values], [rollout.log_probabilities, rollout.values], atol=1e-3, rtol=1e-4)
 

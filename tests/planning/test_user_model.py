@@ -6,13 +6,14 @@ import torch
 from torch.nn.functional import logsigmoid
 
 from recause.data.log import Log, log_rows, vocabulary
+from recause.planning.grouping import ByUser
 from recause.planning.overexposure import Timeline, measure_repetition
 from recause.planning.users.deepfm import DeepFM
 from recause.planning.users.fitting import fit_user_model
 from recause.planning.users.model import UserModelConfig
 from recause.planning.users.objectives import STATIC, DiscountedBPR
 from recause.planning.users.recovery import check_fit
-from recause.planning.users.uncertainty import fit_uncertainty
+from recause.planning.users.uncertainty import fit_regression
 
 
 def plain_repetition(log, decay, gap):
@@ -74,10 +75,14 @@ def test_row_order_is_never_taken_as_time(world):
 
 def test_deepfm_has_every_pairwise_product():
     model = DeepFM(torch.eye(3, dtype=torch.bool), torch.ones(4, 2, dtype=torch.bool), 5, 8)
-    fields = torch.cat([*model.users(torch.tensor([2])), *model.items(torch.tensor([1]))])
+    sides = ((model.users, 2), (model.items, 1))
+    fields = torch.stack([field for side, at in sides for field in (side.own[at], side.tags[at] @ side.by_tag)])
     vectors = fields[:, :-1]
-    expected = fields[:, -1].sum() + (vectors @ vectors.T).triu(1).sum() + model.deep(vectors.flatten())[0]
-    torch.testing.assert_close(model(torch.tensor([2]), torch.tensor([1]))[0], expected)
+    deep = model.last(model.middle(model.first(vectors.flatten()).relu()).relu())[0]
+    expected = fields[:, -1].sum() + (vectors @ vectors.T).triu(1).sum() + deep
+    for count in (1, 9):
+        torch.testing.assert_close(model(torch.full((count,), 2), torch.full((count,), 1))[0], expected)
+    torch.testing.assert_close(model.table(torch.arange(3), torch.arange(4))[2, 1], expected)
 
 
 @pytest.mark.parametrize("kind", [*STATIC, "bpr"])
@@ -111,7 +116,10 @@ def test_uncertainty_finds_the_planted_noise_and_posterior():
     tastes = torch.randn(500, 3, generator=generator) * torch.tensor([0.5, 0.3, 0.2])
     user, item = (torch.rand(500, 200, generator=generator) < 0.1).nonzero().T
     errors = (tastes[user] * features[item]).sum(1) + torch.randn(len(user), generator=generator)
-    scaled, _, roots, noise = fit_uncertainty(features, torch.zeros(3, dtype=torch.bool), (user, item), errors, 500)
+    rows, users = ByUser.of(500, user, item, errors), torch.arange(500)
+    regression = fit_regression(features, torch.zeros(3, dtype=torch.bool), torch.zeros(200), rows, users, errors)
+    _, uncertainty = regression.posterior(users[:1], torch.arange(200))
+    scaled, roots, noise = uncertainty.features, uncertainty.roots, uncertainty.noise
     seen = features[item[user == 0]]
     expected = features @ torch.linalg.inv(seen.T @ seen + torch.diag(torch.tensor([0.5, 0.3, 0.2]) ** -2)) @ features.T
     assert noise.mean() == pytest.approx(1, rel=0.1)

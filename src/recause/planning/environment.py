@@ -12,10 +12,13 @@ from torch import Tensor
 from recause.config import Config
 from recause.errors import RecauseError
 from recause.planning.exit_rules import ExitConfig, ExitRule
-from recause.planning.overexposure import Fatigue, satisfaction, similarity_table, step_fading
+from recause.planning.overexposure import Fatigue, fading, satisfaction
+from recause.planning.tags import Shortlist, Tags
 from recause.storage import Stored
 
 Mode = Literal["no_repeat", "free", "fixed_length"]
+
+SIMULATED = "simulated"
 
 
 class EnvironmentConfig(Config):
@@ -34,17 +37,28 @@ class Rules(Stored):
     tags: Tensor  # [items, tags] of bool
     dominant: Tensor  # [items] of bool: has one of the tags that dominate the log
     blocked: Tensor | None  # [users, items] of bool: never to be played
+    simulated: bool = False  # rewards come from the user model, as no true ones are known
+
+    @property
+    def protocol(self) -> str:
+        return SIMULATED if self.simulated else self.config.protocol
+
+    def shortlist(self, items: Tensor) -> Shortlist:
+        return Shortlist(self._tags, items)
 
     @cached_property
-    def similarity(self) -> Tensor:
-        return similarity_table(self.tags)
+    def all_items(self) -> Shortlist:
+        return self.shortlist(torch.arange(len(self.tags))[None])
+
+    @cached_property
+    def _tags(self) -> Tags:
+        return Tags(self.tags)
 
 
 class Sessions:
     """What a policy sees of a batch of sessions. Entries past a session's `length` mean nothing."""
 
     def __init__(self, rules: Rules, users: Tensor, no_repeat: Tensor, horizon: int, exits: bool = True) -> None:
-        self._exits = exits
         self.rules, self.users, self.no_repeat, self.horizon = rules, users, no_repeat, horizon
         self.step = 0
         self.items = torch.zeros(len(users), horizon, dtype=torch.long)
@@ -52,30 +66,33 @@ class Sessions:
         self.length = torch.zeros(len(users), dtype=torch.long)
         self.left = torch.zeros(len(users), dtype=torch.bool)  # by the exit rule, and not because time ran out
         self.shown = torch.zeros(len(users), len(rules.tags), dtype=torch.bool)
-        self.would_exit = torch.zeros_like(self.shown)
-        self.masked = (
-            torch.zeros_like(self.shown) if rules.blocked is None else rules.blocked[users]
-        )  # not playable now
+        self.masked = self.shown.clone() if rules.blocked is None else rules.blocked[users]  # not playable now
+        self._exits, self._crowded = exits, rules.exit.crowded(self.items[:, :0])
 
     @property
     def over(self) -> bool:
         return self.step == self.horizon or bool(self.left.all())
 
-    def record(self, items: Tensor, rewards: Tensor) -> None:
+    def would_exit(self, among: Shortlist | None = None) -> Tensor:
+        """Whether each listed item, or else each of all, would be the last: [sessions, items]."""
+        return self.rules.exit.ends(self._crowded, among or self.rules.all_items)
+
+    def record(self, items: Tensor, rewards: Tensor, may_leave: bool = True) -> None:
         """Add a step. The reward of the item that makes a user leave still counts."""
         self.items[:, self.step] = items
         self.rewards[:, self.step] = rewards * ~self.left
         self.length += ~self.left
         self.shown.scatter_(1, items[:, None], True)
-        self.masked.scatter_(1, items[:, None], self.no_repeat[:, None])
+        self.masked.scatter_add_(1, items[:, None], self.no_repeat[:, None])
         self.step += 1
+        if may_leave:
+            self.left |= self.rules.exit.ends_with(self._crowded, items)
         if self._exits:
-            self.left |= self.would_exit.gather(1, items[:, None])[:, 0]
-            self.would_exit = self.rules.exit.ends(self.items[:, : self.step])
+            self._crowded = self.rules.exit.crowded(self.items[:, : self.step])
 
 
-# Called once per step, in order. Returns one item per session.
-Actor = Callable[[Sessions], Tensor]
+# Called once per step of the batch of sessions that it was made for. Returns one item per session.
+Actor = Callable[[], Tensor]
 
 
 @dataclass(frozen=True)
@@ -84,41 +101,25 @@ class Environment:
     interest: Tensor  # [users, items]
     fatigue: Fatigue | None
 
-    @cached_property
-    def _log_fading(self) -> Tensor:
-        assert self.fatigue is not None
-        return step_fading(self.rules.similarity, self.fatigue.decay_steps).log()
-
     def reward(self, sessions: Sessions, items: Tensor) -> Tensor:
         """What playing items [sessions] earns at this step."""
         interest = self.interest[sessions.users, items]
         if self.fatigue is None:
             return interest
-        log_fading = self._log_fading[sessions.items[:, : sessions.step], items[:, None]]
-        repetition = (log_fading * torch.arange(sessions.step, 0, -1)).exp().sum(1)
+        similarity = self.rules.shortlist(sessions.items[:, : sessions.step]).similarity(items)
+        repetition = fading(similarity, self.fatigue.decay_steps, torch.arange(sessions.step, 0, -1)).sum(1)
         return satisfaction(interest, self.fatigue.strength(sessions.users, items) * repetition)
-
-    def all_rewards(self, sessions: Sessions) -> Tensor:
-        """What each item would earn at this step: [sessions, items]."""
-        interest = self.interest[sessions.users]
-        if self.fatigue is None:
-            return interest
-        repetition = torch.zeros_like(interest)
-        for step in range(sessions.step):
-            effect = self._log_fading.index_select(0, sessions.items[:, step]).mul_(sessions.step - step)
-            repetition += effect.clamp_min_(-30).exp_()
-        strength = self.fatigue.strength(sessions.users[:, None], torch.arange(interest.shape[1]))
-        return satisfaction(interest, strength * repetition)
 
     def start(self, users: Tensor, mode: Mode) -> Sessions:
         config, fixed = self.rules.config, mode == "fixed_length"
         horizon = min(config.fixed_length, config.horizon) if fixed else config.horizon
         return Sessions(self.rules, users, torch.full((len(users),), mode != "free"), horizon, exits=not fixed)
 
-    def play(self, actor: Actor, users: Tensor, mode: Mode) -> Sessions:
+    def play(self, start: Callable[[Sessions], Actor], users: Tensor, mode: Mode) -> Sessions:
         sessions = self.start(users, mode)
+        act = start(sessions)
         while not sessions.over:
-            items = actor(sessions)
+            items = act()
             if sessions.masked.gather(1, items[:, None]).any():
                 raise RecauseError("A policy played a masked item: a repeated one, or one from the user's log.")
             sessions.record(items, self.reward(sessions, items))

@@ -5,8 +5,10 @@ from typing import Literal
 import torch
 from pydantic import Field
 from torch import Tensor
+from torch.nn.functional import embedding
 
 from recause.config import Config
+from recause.planning.tags import Shortlist
 from recause.storage import Stored
 
 
@@ -18,27 +20,35 @@ class ExitConfig(Config):
 
 
 class ExitRule(Stored):
-    """The user leaves after an item if, for one of its `groups`, over `tolerance` recent items `mark` it."""
+    """The user leaves after an item if, for one of its groups, over `tolerance` recent items mark it."""
 
     marks: Tensor  # [items, groups] of bool
-    groups: Tensor | None  # [items, groups] of bool; None if each item is its own group
+    by_tags: bool  # an item's groups are its tags; otherwise each item is its own group
     window: int
     tolerance: int
     short_start: bool  # the published environments look back min(t, window - t) items while t < window
 
-    def ends(self, history: Tensor) -> Tensor:
-        """history [sessions, steps] -> whether each item would be the last: [sessions, items]."""
+    def crowded(self, history: Tensor) -> Tensor:
+        """history [sessions, steps] -> the groups that are over the tolerance: [sessions, groups]."""
         step = history.shape[1]
         length = min(step, self.window - step if self.short_start and step < self.window else self.window)
-        crowded = self.marks[history[:, step - length :]].sum(1, dtype=torch.int16) > self.tolerance
-        return crowded if self.groups is None else crowded.float() @ self.groups.float().T > 0
+        return embedding(history[:, step - length :], self.marks).sum(1, dtype=torch.int16) > self.tolerance
+
+    def ends(self, crowded: Tensor, among: Shortlist) -> Tensor:
+        """Whether each listed item would be the last: [sessions, listed items]."""
+        return among.count(crowded) > 0 if self.by_tags else among.pick(crowded)
+
+    def ends_with(self, crowded: Tensor, item: Tensor) -> Tensor:
+        """The same for one item of each session: [sessions]."""
+        return (crowded & self.marks[item]).any(1) if self.by_tags else crowded.gather(1, item[:, None])[:, 0]
 
 
 def make_exit_rule(config: ExitConfig, tags: Tensor, reward: Tensor, published: bool) -> ExitRule:
     """tags [items, tags] of bool; reward [users, items], the true table."""
-    if config.by == "tags":
-        marks, groups = tags, tags
-    else:
+    marks, by_tags = tags, config.by == "tags"
+    if not by_tags:
         columns = reward.T.double()
-        marks, groups = torch.cdist(columns, columns).float() < config.distance, None
-    return ExitRule(marks=marks, groups=groups, window=config.window, tolerance=config.tolerance, short_start=published)
+        marks = torch.cdist(columns, columns).float() < config.distance
+    return ExitRule(
+        marks=marks, by_tags=by_tags, window=config.window, tolerance=config.tolerance, short_start=published
+    )

@@ -49,7 +49,7 @@ class ItemEnv(gymnasium.Env[dict[str, Any], np.int64]):
 
     def action_masks(self) -> np.ndarray:
         """The items that may be played, under the name that sb3-contrib's MaskablePPO looks for."""
-        return (~self._sessions.masked[0]).numpy()
+        return (~self._sessions.masked[0]).numpy(force=True)
 
     def _observe(self) -> dict[str, Any]:
         sessions, step = self._sessions, self._sessions.step
@@ -58,8 +58,8 @@ class ItemEnv(gymnasium.Env[dict[str, Any], np.int64]):
             "last_item": np.int64(sessions.items[0, step - 1].item() if step else sessions.shown.shape[1]),
             "last_reward": np.array([sessions.rewards[0, step - 1].item()], np.float32),
             "progress": np.array([step / sessions.horizon], np.float32),
-            "would_exit": sessions.would_exit[0].numpy().astype(np.int8),
-            "masked": sessions.masked[0].numpy().astype(np.int8),
+            "would_exit": sessions.would_exit()[0].numpy(force=True).astype(np.int8),
+            "masked": sessions.masked[0].numpy(force=True).astype(np.int8),
         }
 
 
@@ -75,10 +75,16 @@ class TaobaoEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         super().reset(seed=seed)
         self._generator = torch.Generator().manual_seed(int(self.np_random.integers(2**63)))
         self._sessions = ActionSessions(self._world.config, self._world.draw_users(1, self._generator))
-        return self._sessions.states[0].numpy(), {}
+        return self._sessions.states[0].numpy(force=True), {}
 
     def step(self, action: np.ndarray) -> Step:
         sessions = self._sessions
         self._world.respond(sessions, torch.tensor(action, dtype=torch.float32)[None], self._generator)
         left = bool(sessions.left)
-        return sessions.states[0].numpy(), sessions.responses[0, 0].item(), left, sessions.over and not left, {}
+        return (
+            sessions.states[0].numpy(force=True),
+            sessions.responses[0, 0].item(),
+            left,
+            sessions.over and not left,
+            {},
+        )

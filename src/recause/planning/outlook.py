@@ -8,10 +8,11 @@ from typing import Annotated
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor
+from torch.nn.functional import embedding
 
 from recause.config import AS_LIST, Config
 from recause.planning.environment import Rules, Sessions
-from recause.planning.overexposure import Fatigue, satisfaction, step_fading
+from recause.planning.overexposure import Fatigue, RunningRepetition, satisfaction
 from recause.planning.users.model import CAUSAL_KINDS, Kind, UserModel
 from recause.planning.users.uncertainty import Uncertainty
 
@@ -23,6 +24,15 @@ class Variant(Config):
     strength: float
     decay_steps: float | None
     surprise: float
+
+    def fatigue(self, model: UserModel) -> Fatigue:
+        """Of the model's playable users and items. If it learned none, sensitivity and unendurableness are 1."""
+        (users, items), learned = model.playable, model.fatigue
+        return Fatigue(
+            sensitivity=self.strength * (learned.sensitivity[users] if learned else torch.ones(len(users))),
+            unendurableness=learned.unendurableness[items] if learned else torch.ones(len(items)),
+            decay_steps=self.decay_steps or (learned.decay_steps if learned else _DECAY_STEPS_WITHOUT_TIMES),
+        )
 
 
 class SimulatorConfig(Config):
@@ -54,21 +64,17 @@ class Outlook:
 
     @classmethod
     def of(cls, rules: Rules, model: UserModel, variant: Variant, count: int) -> "Outlook":
-        """Without learned fatigue, sensitivity and unendurableness are 1."""
         assert model.uncertainty is not None
-        (users, items), learned = model.playable, model.fatigue
-        fatigue = Fatigue(
-            sensitivity=variant.strength * (learned.sensitivity[users] if learned else torch.ones(len(users))),
-            unendurableness=learned.unendurableness[items] if learned else torch.ones(len(items)),
-            decay_steps=variant.decay_steps or (learned.decay_steps if learned else _DECAY_STEPS_WITHOUT_TIMES),
-        )
+        items, fatigue = model.playable[1], variant.fatigue(model)
         allowed = model.interest if rules.blocked is None else model.interest.masked_fill(rules.blocked, -torch.inf)
         best = allowed.topk(min(max(count, rules.config.horizon), len(items))).indices
         return cls(rules, best, model.interest.gather(1, best), fatigue, model.uncertainty, variant)
 
     @cached_property
-    def fading(self) -> Tensor:
-        return step_fading(self.rules.similarity, self.fatigue.decay_steps)
+    def crowding(self) -> Tensor:
+        """How much each candidate is like the user's best items, whose turn it would spoil."""
+        shortlist, best = self.rules.shortlist(self.candidates), self.candidates[:, : self.rules.config.horizon]
+        return sum(map(shortlist.similarity, best.T), torch.zeros(())) / best.shape[1]
 
 
 def outlooks(rules: Rules, model: UserModel, config: SimulatorConfig, count: int | None = None) -> list[Outlook]:
@@ -83,50 +89,46 @@ class Belief:
         users, uncertainty = sessions.users, outlook.uncertainty
         self._outlook, self._sessions = outlook, sessions
         self.candidates, self.interest = outlook.candidates[users], outlook.interest[users]
-        self._loadings = uncertainty.features[self.candidates] @ uncertainty.roots[users]
+        self.shortlist = outlook.rules.shortlist(self.candidates)
+        self._rank, self._step = uncertainty.features.shape[1], 0
+        # The covariance is a sum of these rows' outer products: the prior's are added, and each reward's taken away.
+        self._factors = torch.empty(len(users), self._rank + sessions.horizon, self.candidates.shape[1])
+        self._factors[:, : self._rank] = (
+            embedding(self.candidates, uncertainty.features) @ uncertainty.roots[users]
+        ).mT
         self._noise = outlook.variant.surprise * uncertainty.noise[self.candidates]
-        self.variance = self._loadings.square().sum(2) + self._noise
-        self.repetition = torch.zeros_like(self.interest)
+        self.variance = self._factors[:, : self._rank].square().sum(1) + self._noise
         self._strength = outlook.fatigue.strength(users[:, None], self.candidates)
-        # Per played item: its fading on each candidate, what is left of its effect, and what its reward taught.
-        self._fading, self._effect, self._lessons = torch.empty(3, sessions.horizon, *self.candidates.shape)
-        self._step = 0
-
-    @property
-    def overexposure(self) -> Tensor:
-        return self._strength * self.repetition
-
-    @property
-    def reward(self) -> Tensor:
-        uncertainty = self._outlook.uncertainty
-        return satisfaction(self.interest.clamp(uncertainty.lowest, uncertainty.highest), self.overexposure)
+        self._running = RunningRepetition(self.shortlist, outlook.fatigue.decay_steps, len(users), sessions.horizon)
+        self._expect(torch.zeros_like(self.interest))
 
     def imagine(self, generator: torch.Generator) -> Tensor:
         """Before the first step: interest as it might truly be. Each pair keeps its draw for the session."""
-        draw = torch.randn(len(self._loadings), self._loadings.shape[2], 1, generator=generator)
-        return self._outlook.uncertainty.on_scale(
-            self.interest + (self._loadings @ draw)[:, :, 0], self._noise, generator
-        )
+        draw = torch.randn(len(self._factors), 1, self._rank, generator=generator)
+        drawn = self.interest + (draw @ self._factors[:, : self._rank])[:, 0]
+        return self._outlook.uncertainty.on_scale(drawn, self._noise, generator)
 
     def catch_up(self) -> None:
         """Take in the step that was last recorded, if there is one. Each session must have played a candidate."""
         if self._step == self._sessions.step:
             return
-        step = self._step
-        choice = (self.candidates == self._sessions.items[:, step, None]).byte().argmax(1)
-        at = torch.arange(len(choice)), choice
+        item, reward = self._sessions.items[:, self._step], self._sessions.rewards[:, self._step, None]
+        choice = (self.candidates == item[:, None]).max(1, keepdim=True).indices
+        noise, overexposure, expected = (
+            own.gather(1, choice) for own in (self._noise, self.overexposure, self.interest)
+        )
+        factors = self._factors[:, : self._rank + self._step]
+        own = factors.gather(2, choice[:, None].expand(-1, factors.shape[1], 1))
+        own[:, self._rank :].neg_()
+        covariance = (own.mT @ factors)[:, 0].scatter_add_(1, choice, noise)
+        spread = (covariance.gather(1, choice).clamp_min(0) + _JITTER * noise).sqrt()
+        self._factors[:, factors.shape[1]] = lesson = covariance / spread
+        self.interest = self.interest.addcmul(lesson, (reward * (1 + overexposure) - expected) / spread)
+        self.variance = self.variance.addcmul(lesson, lesson, value=-1).clamp_min_(0)
         self._step += 1
-        covariance = (self._loadings @ self._loadings[at][:, :, None])[:, :, 0]
-        covariance[at] += self._noise[at]
-        covariance -= (self._lessons[:step] * self._lessons[:step, *at][:, :, None]).sum(0)
-        spread = (covariance[at].clamp_min(0) + _JITTER * self._noise[at]).sqrt()
-        self._lessons[step] = lesson = covariance / spread[:, None]
-        felt = self._sessions.rewards[:, step] * (1 + self.overexposure[at])
-        self.interest = self.interest + lesson * ((felt - self.interest[at]) / spread)[:, None]
-        self.variance = (self.variance - lesson**2).clamp_min_(0)
+        self._expect(self._running.after(item))
 
-        fading = self._outlook.fading
-        self._fading[step] = fading.take(self.candidates[at][:, None] * len(fading) + self.candidates)
-        self._effect[step] = 1
-        # The floor keeps faded effects out of the denormal range, where arithmetic is slow.
-        self.repetition = self._effect[: step + 1].mul_(self._fading[: step + 1]).clamp_min_(1e-12).sum(0)
+    def _expect(self, repetition: Tensor) -> None:
+        uncertainty = self._outlook.uncertainty
+        self.repetition, self.overexposure = repetition, self._strength * repetition
+        self.reward = satisfaction(self.interest.clamp(uncertainty.lowest, uncertainty.highest), self.overexposure)

@@ -4,6 +4,7 @@ Similarity is the Jaccard overlap of two items' tags. Overexposure is repetition
 and the item's unendurableness, and it divides interest by 1 + overexposure.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -12,11 +13,13 @@ from torch import Tensor
 
 from recause.data.columns import ITEM, TIME, USER
 from recause.data.log import Log, tag_matrix
+from recause.planning.tags import Shortlist
 from recause.storage import Stored
 
 DECAY_STEPS = (0.5, 1, 2, 4, 8, 16, 32)  # in usual gaps between two items of a session
 
 _NEGLIGIBLE_DECAYS = 12  # exp(-12) is 6e-6
+_FADED = -30  # the least exponent, which keeps faded effects out of the denormal range, where arithmetic is slow
 _LEAST_SECONDS = 1.0  # rows with equal times count as this far apart
 _ROWS_PER_BLOCK = 1 << 15
 
@@ -39,16 +42,25 @@ class Repetition(Stored):
     step_seconds: float | None
 
 
-def similarity_table(tags: Tensor) -> Tensor:
-    """tags [items, tags] of bool -> [items, items]. An item without tags is similar only to itself."""
-    shared = tags.float() @ tags.float().T
-    sizes = shared.diagonal()
-    return (shared / (sizes[:, None] + sizes - shared).clamp_min(1)).fill_diagonal_(1)
+class RunningRepetition:
+    """The repetition of each item on a shortlist, as sessions go step by step."""
+
+    def __init__(self, shortlist: Shortlist, decay_steps: float, sessions: int, horizon: int) -> None:
+        self._shortlist, self._decay_steps, self._step = shortlist, decay_steps, 0
+        # Per played item: its fading on each listed one, and what is left of its effect.
+        self._fading, self._effect = torch.empty(2, horizon, sessions, shortlist.items.shape[1])
+
+    def after(self, item: Tensor) -> Tensor:
+        """Each session played `item` at its next step. Returns [sessions, listed items]."""
+        self._fading[self._step] = fading(self._shortlist.similarity(item), self._decay_steps)
+        self._effect[self._step] = 1
+        self._step += 1
+        return self._effect[: self._step].mul_(self._fading[: self._step]).clamp_min_(math.exp(_FADED)).sum(0)
 
 
-def step_fading(similarity: Tensor, decay_steps: float) -> Tensor:
-    """What is left of one item's effect on another after a step. After n steps it is this to the power n."""
-    return torch.exp(-1 / (decay_steps * similarity))
+def fading(similarity: Tensor, decay_steps: float, steps: Tensor | int = 1) -> Tensor:
+    """What is left of one item's effect on another after so many steps."""
+    return (-steps / decay_steps / similarity).clamp_min_(_FADED).exp_()
 
 
 def satisfaction(interest: Tensor, overexposure: Tensor) -> Tensor:
@@ -83,14 +95,14 @@ class Timeline:
             return Repetition(values=torch.zeros(0, len(DECAY_STEPS)), step_seconds=None)
         seconds = max(float(np.median(self._gaps)), _LEAST_SECONDS)
         values = self.repetition([seconds * steps for steps in DECAY_STEPS], instead)
-        return Repetition(values=torch.from_numpy(values), step_seconds=seconds)
+        return Repetition(values=torch.as_tensor(values), step_seconds=seconds)
 
     def repetition(self, decays: Sequence[float], instead: np.ndarray | None = None) -> np.ndarray:
         """For each row of the log and each decay in seconds: [rows, decays]. It is 0 without a time."""
         rates = -1 / np.asarray(decays, dtype=np.float32)
         total = np.zeros((len(self._log.rows), len(decays)), dtype=np.float32)
         for row, elapsed, similarity in self.similar_pairs(_NEGLIGIBLE_DECAYS * max(decays), instead=instead):
-            total[row] += np.exp(np.outer((elapsed / similarity).astype(np.float32), rates).clip(min=-30))
+            total[row] += np.exp(np.outer((elapsed / similarity).astype(np.float32), rates).clip(min=_FADED))
         return total
 
     def similar_pairs(

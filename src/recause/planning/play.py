@@ -16,7 +16,7 @@ from recause.storage import Stored
 
 MODES: tuple[Mode, ...] = get_args(Mode)
 
-_CELLS_PER_BATCH = 1 << 21
+_CELLS_PER_BATCH = 5_000_000
 _RATES = {"reward_per_step": REWARD, "concentration": "dominant", "similarity": "similarity"}
 
 
@@ -29,6 +29,7 @@ class Played(Stored):
     n_items: int | None
     steps: pd.DataFrame
     choices: dict[str, list[str]] = Field({}, description="By mode, each fold's variant, where there were several")
+    winners: dict[str, str] = Field({}, description="By mode, the variant that earned all users most")
 
     @classmethod
     def of(
@@ -50,12 +51,13 @@ class Played(Stored):
             n_items=n_items,
             steps=steps.astype({"mode": pd.CategoricalDtype(list(tables))}),
             choices={mode: labels for mode, (_, labels) in picks.items() if len(tables[mode]) > 1},
+            winners={mode: _winner(own) for mode, own in tables.items()},
         )
 
     @classmethod
     def gathered(cls, seeds: Sequence[Self]) -> Self:
         steps = pd.concat([own.steps for own in seeds], ignore_index=True)
-        return seeds[0].model_copy(update={"steps": steps, "choices": {}})
+        return seeds[0].model_copy(update={"steps": steps, "choices": {}, "winners": {}})
 
     @property
     def rates(self) -> dict[str, str]:
@@ -86,7 +88,11 @@ def step_table(users: torch.Tensor, length: torch.Tensor, left: torch.Tensor, **
     row, step = (torch.arange(columns[REWARD].shape[1]) < length[:, None]).nonzero().T
     table = {USER: users[row].int(), "step": step.int(), "left": left[row] & (step == length[row] - 1)}
     table |= {name: column[row, step] for name, column in columns.items()}
-    return pd.DataFrame({name: column.numpy() for name, column in table.items()})
+    return pd.DataFrame({name: column.numpy(force=True) for name, column in table.items()})
+
+
+def _winner(tables: Mapping[str, pd.DataFrame]) -> str:
+    return max(tables, key=lambda label: tables[label][REWARD].sum())
 
 
 def _cross_fitted(tables: Mapping[str, pd.DataFrame]) -> tuple[pd.DataFrame, list[str]]:
@@ -107,18 +113,20 @@ def play_all(
         for mode in modes:
             tables[mode][label] = _play(policy, knowledge, world, mode, seed)
     rules = world.rules
-    return Played.of(rules.name, rules.config.protocol, policy.name, len(rules.tags), seed, tables)
+    return Played.of(rules.name, rules.protocol, policy.name, len(rules.tags), seed, tables)
 
 
 def _play(policy: Policy, knowledge: Any, world: Environment, mode: Mode, seed: int) -> pd.DataFrame:
-    actor, (n_users, n_items) = policy.start(knowledge, torch.Generator().manual_seed(seed)), world.interest.shape
+    start = policy.knowing(knowledge, torch.Generator().manual_seed(seed))
+    n_users, n_items = world.interest.shape
     batches = torch.arange(n_users).split(max(1, _CELLS_PER_BATCH // n_items))
-    return pd.concat([_describe(world.play(actor, users, mode)) for users in batches], ignore_index=True)
+    return pd.concat([_describe(world.play(start, users, mode)) for users in batches], ignore_index=True)
 
 
 def _describe(sessions: Sessions) -> pd.DataFrame:
     items, rules = sessions.items, sessions.rules
-    earlier = rules.similarity[items[:, :, None], items[:, None]].tril(-1).sum(2)
+    played = rules.shortlist(items)
+    earlier = torch.stack([played.similarity(item)[:, :step].sum(1) for step, item in enumerate(items.T)], dim=1)
     return step_table(
         sessions.users,
         sessions.length,

@@ -1,12 +1,11 @@
 """Proximal policy optimisation (Schulman et al. 2017) in a simulator: rollout, advantage, update."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
 from time import perf_counter
-from typing import Annotated, Literal, NamedTuple, Protocol
+from typing import Annotated, Any, Literal, NamedTuple, Protocol
 
-import pandas as pd
 import torch
 from pydantic import Field
 from torch import Tensor
@@ -14,6 +13,7 @@ from torch import Tensor
 from recause.adam import Adam
 from recause.config import AS_LIST, Config
 from recause.models.core.model import DivergedError
+from recause.storage import Stored
 
 # Each simulated user plays this many sessions in a row of the batch. Measuring each against its twins removes
 # the differences between users, which are far larger than those between actions.
@@ -44,13 +44,13 @@ class PPOConfig(Config):
 
 
 class Rollout(NamedTuple):
-    """Tensors are [sessions, steps]. `replay(batch)` gives those sessions' log probabilities, values and entropy."""
+    """Tensors are [sessions, steps]. `replay(batch)` gives those sessions' log probabilities and values."""
 
     rewards: Tensor
     values: Tensor
     log_probabilities: Tensor
     live: Tensor
-    replay: Callable[[Tensor], tuple[Tensor, Tensor, Tensor]]
+    replay: Callable[[slice], tuple[Tensor, Tensor]]
 
 
 class Agent(Protocol):
@@ -63,39 +63,73 @@ class Agent(Protocol):
 
     def state_dict(self) -> dict[str, Tensor]: ...
 
+    def load_state_dict(self, state_dict: Mapping[str, Any]) -> Any: ...
+
     def roll_out(self, count: int, generator: torch.Generator) -> Rollout: ...
 
 
-def train(agent: Agent, config: PPOConfig, seed: int) -> tuple[pd.DataFrame, dict[str, dict[str, Tensor]]]:
-    """Returns the diagnostics of each round, and the weights at each checkpoint."""
-    generator, optimizer = torch.Generator().manual_seed(seed), Adam(agent.parameters(), config.learning_rate)
-    # Values are learned in units of a whole session's discounted reward, which keeps them near 1.
-    unit = agent.reward_scale * sum(config.discount**step for step in range(agent.horizon))
-    kept = {max(1, round(share * config.rounds)) for share in config.checkpoints}
-    curve, checkpoints, steps = [], {}, 0
-    for number in range(1, config.rounds + 1):
-        started = perf_counter()
-        optimizer.learning_rate = config.learning_rate * (1 - (number - 1) / config.rounds)
+class Progress(Stored):
+    """All that a `Trainer` needs to go on as if it had never stopped."""
+
+    weights: dict[str, Tensor]
+    optimizer: list[Tensor]
+    generator: Tensor
+    curve: list[dict[str, float]]
+    kept: dict[str, dict[str, Tensor]]
+
+
+class Trainer:
+    def __init__(self, agent: Agent, config: PPOConfig, seed: int) -> None:
+        self._agent, self._config = agent, config
+        self._generator = torch.Generator().manual_seed(seed)
+        self._optimizer = Adam(agent.parameters(), config.learning_rate)
+        self.curve: list[dict[str, float]] = []  # each round's diagnostics
+        self.kept: dict[str, dict[str, Tensor]] = {}  # the weights after each round in `config.checkpoints`
+
+    @property
+    def finished(self) -> bool:
+        return len(self.curve) == self._config.rounds
+
+    def train_round(self) -> None:
+        agent, config, number, started = self._agent, self._config, len(self.curve) + 1, perf_counter()
+        self._optimizer.learning_rate = config.learning_rate * (1 - (number - 1) / config.rounds)
         with torch.no_grad():
-            rollout = agent.roll_out(config.sessions, generator)
+            rollout = agent.roll_out(config.sessions, self._generator)
+        # Values are learned in units of a whole session's discounted reward, which keeps them near 1.
+        unit = agent.reward_scale * sum(config.discount**step for step in range(agent.horizon))
         advantages = estimate_advantages(rollout.rewards / unit, rollout.values, rollout.live, config)
-        diagnostics = update(optimizer, rollout, advantages, config, generator)
+        diagnostics = update(self._optimizer, rollout, advantages, config)
         if not math.isfinite(diagnostics["value_loss"] + diagnostics["kl"]):
             raise DivergedError(number)
-        if number in kept:
-            checkpoints[str(number)] = deepcopy(agent.state_dict())
-        new_steps = int(rollout.live.sum())
-        steps += new_steps
-        curve.append(
+        if number in {max(1, round(share * config.rounds)) for share in config.checkpoints}:
+            self.kept[str(number)] = deepcopy(agent.state_dict())
+        steps = int(rollout.live.sum())
+        self.curve.append(
             {
-                "steps": steps,
+                "steps": steps + (self.curve[-1]["steps"] if self.curve else 0),
                 "simulated_reward": rollout.rewards.sum(1).mean().item(),
-                "simulated_length": new_steps / config.sessions,
+                "simulated_length": steps / config.sessions,
                 **diagnostics,
-                "steps_per_second": new_steps / (perf_counter() - started),
+                "steps_per_second": steps / (perf_counter() - started),
             }
         )
-    return pd.DataFrame(curve), checkpoints
+
+    def progress(self) -> Progress:
+        """It shares the trainer's tensors, so write it before the next round."""
+        return Progress(
+            weights=self._agent.state_dict(),
+            optimizer=self._optimizer.state,
+            generator=self._generator.get_state(),
+            curve=self.curve,
+            kept=self.kept,
+        )
+
+    def resume(self, progress: Progress) -> None:
+        self._agent.load_state_dict(progress.weights)
+        for own, saved in zip(self._optimizer.state, progress.optimizer, strict=True):
+            own.copy_(saved)
+        self._generator.set_state(progress.generator)
+        self.curve, self.kept = list(progress.curve), dict(progress.kept)
 
 
 def estimate_advantages(rewards: Tensor, values: Tensor, live: Tensor, config: PPOConfig) -> Tensor:
@@ -110,15 +144,14 @@ def estimate_advantages(rewards: Tensor, values: Tensor, live: Tensor, config: P
     return errors @ weights
 
 
-def update(
-    optimizer: Adam, rollout: Rollout, advantages: Tensor, config: PPOConfig, generator: torch.Generator
-) -> dict[str, float]:
+def update(optimizer: Adam, rollout: Rollout, advantages: Tensor, config: PPOConfig) -> dict[str, float]:
     returns = advantages + rollout.values
     twins, alive = advantages.unflatten(0, (-1, TWINS)), rollout.live.unflatten(0, (-1, TWINS))
     centred = (twins - twins.sum(1, keepdim=True) / alive.sum(1, keepdim=True).clamp_min(1)).flatten(0, 1)
+    size = math.ceil(len(returns) / config.minibatches)
     for _ in range(config.passes):
-        for batch in torch.randperm(len(returns), generator=generator).chunk(config.minibatches):
-            live, (log_probabilities, values, entropy) = rollout.live[batch], rollout.replay(batch)
+        for batch in (slice(start, start + size) for start in range(0, len(returns), size)):  # users are in no order
+            live, (log_probabilities, values) = rollout.live[batch], rollout.replay(batch)
             log_ratio = (log_probabilities - rollout.log_probabilities[batch])[live]
             ratio, advantage = log_ratio.clamp(max=10).exp(), centred[batch][live]
             advantage = advantage / (advantage.std(correction=0) + 1e-8)
@@ -127,12 +160,12 @@ def update(
             value_loss = (values - returns[batch])[live].square().mean()
             optimizer.minimize(policy_loss + config.value_weight * value_loss, config.max_gradient_norm)
 
-    with torch.no_grad():  # on the last minibatch, but for the explained variance
+    with torch.no_grad():  # on the last minibatch, but for the entropy and the explained variance
         unexplained = advantages[rollout.live].var() / returns[rollout.live].var().clamp_min(1e-12)
         return {
             "kl": (ratio - 1 - log_ratio).mean().item(),
             "clip_fraction": (ratio != clipped).float().mean().item(),
-            "entropy": entropy[live].mean().item(),
+            "entropy": -rollout.log_probabilities[rollout.live].mean().item(),
             "value_loss": value_loss.item(),
             "explained_variance": 1 - unexplained.item(),
         }

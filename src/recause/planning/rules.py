@@ -1,46 +1,81 @@
 """Setting an environment up from a log and its true rewards."""
 
 import numpy as np
+import pandas as pd
 import torch
 
-from recause.data.columns import ITEM, REWARD, USER
+from recause.data.columns import CLICK, ITEM, REWARD
 from recause.data.log import Log, tag_matrix
-from recause.data.truth import Truth
-from recause.errors import RecauseError
-from recause.planning.environment import Environment, EnvironmentConfig, Rules
+from recause.data.truth import Boredom, Truth
+from recause.errors import RecauseError, UnsuitedError
+from recause.planning.environment import SIMULATED, Environment, EnvironmentConfig, Rules
 from recause.planning.exit_rules import make_exit_rule
+from recause.planning.grouping import ByUser
+from recause.planning.outlook import SimulatorConfig, Variant
 from recause.planning.overexposure import Fatigue
+from recause.planning.users.model import UserModel
+from recause.planning.users.suitability import players
 
-MAX_ITEMS = 20_000
+_MOST_ITEMS_BY_DISTANCE = 10_000  # that rule holds an items x items table
+_SIMULATION_SEED = 2**31  # which no training has
 _LIKED_QUANTILE, _DOMINANT_SHARE = 0.8, 0.8
 
 
 def make_rules(config: EnvironmentConfig, log: Log, truth: Truth, name: str) -> Rules:
-    users, items = log.playable(USER), log.playable(ITEM)
+    simulated, items = truth.label == SIMULATED, log.playable(ITEM)
+    if len(items) < config.horizon:
+        raise UnsuitedError(f"A session has {config.horizon} items (environment.horizon), but there are {len(items)}.")
+    if config.exit.by == "distance" and len(items) > _MOST_ITEMS_BY_DISTANCE:
+        raise RecauseError(f"The exit rule by distance takes at most {_MOST_ITEMS_BY_DISTANCE:,} items.")
     blocked = None
     if truth.logged_pairs_are_masked:
-        blocked = torch.zeros(log.shape, dtype=torch.bool)
-        blocked.view(-1)[torch.tensor(log.pair_keys())] = True
-        blocked = blocked[users][:, items]
-    fewest = len(items) - (0 if blocked is None else int(blocked.sum(1).max()))
-    if fewest < config.horizon or len(items) > MAX_ITEMS:
-        raise RecauseError(f"Planning needs from horizon ({config.horizon}) to {MAX_ITEMS:,} items, not {fewest:,}.")
+        blocked = logged_pairs(log, config.horizon, only_clicks=simulated).mask(players(log, simulated), len(items))
     every_tag = tag_matrix(log.items)
-    tags = torch.from_numpy(every_tag[items])
+    tags = torch.as_tensor(every_tag[items])
     return Rules(
-        name=truth.label or name,
+        name=f"{name}-{SIMULATED}" if simulated else truth.label or name,
         config=config,
         exit=make_exit_rule(config.exit, tags, torch.tensor(truth.reward), config.protocol == "published"),
         tags=tags,
         dominant=tags[:, _dominant_tags(log, every_tag)].any(1),
         blocked=blocked,
+        simulated=simulated,
     )
+
+
+def logged_pairs(log: Log, horizon: int, only_clicks: bool) -> ByUser:
+    """The playable items that each of the log's users has had, unless too few others are left to fill a session."""
+    items, keys = log.playable(ITEM), log.pair_keys()
+    user, item = np.divmod(pd.unique(keys[log.rows[CLICK]] if only_clicks else keys), len(log.items))
+    place = pd.Index(items).get_indexer(item)
+    user, place = user[place >= 0], place[place >= 0]
+    kept = np.bincount(user)[user] <= len(items) - horizon
+    return ByUser.of(len(log.users), torch.as_tensor(user[kept]), torch.as_tensor(place[kept]))
+
+
+def simulate_truth(model: UserModel, simulator: SimulatorConfig) -> Truth:
+    """Where no true rewards are known: one draw of each player from the user model, as in the planner's simulator."""
+    uncertainty, generator = model.uncertainty, torch.Generator().manual_seed(_SIMULATION_SEED)
+    assert uncertainty is not None
+    variant = Variant(strength=1, decay_steps=None, surprise=simulator.surprise[0])
+    tastes = (uncertainty.roots @ torch.randn(*uncertainty.roots.shape[:2], 1, generator=generator))[:, :, 0]
+    drawn = model.interest + tastes @ uncertainty.features.T
+    fatigue = variant.fatigue(model)
+    boredom = Boredom(
+        sensitivity=fatigue.sensitivity.numpy(force=True),
+        unendurableness=fatigue.unendurableness.numpy(force=True),
+        decay_seconds=fatigue.decay_steps,
+        step_seconds=1,
+    )
+    reward = uncertainty.on_scale(drawn, variant.surprise * uncertainty.noise, generator)
+    return Truth(reward=reward.numpy(force=True), boredom=boredom, logged_pairs_are_masked=True, label=SIMULATED)
 
 
 def _dominant_tags(log: Log, tags: np.ndarray) -> np.ndarray:
     """As in CIRS's code: the commonest tags of the best-rewarded rows, up to 80% of their tags."""
     rewards = log.rows[REWARD]
-    liked = log.rows.loc[(rewards >= rewards.quantile(_LIKED_QUANTILE)) & (rewards > rewards.min()), ITEM]
+    above_least = (rewards > rewards.min()) | (rewards == rewards.max())
+    liked = log.rows.loc[(rewards >= rewards.quantile(_LIKED_QUANTILE)) & above_least, ITEM]
     counts = np.bincount(liked, minlength=len(tags)) @ tags
     order = np.argsort(-counts, kind="stable")
     return order[: max(1, int((counts[order].cumsum() <= _DOMINANT_SHARE * counts.sum()).sum()))].copy()

@@ -1,35 +1,45 @@
 """CIRS's state tracker: a causal Transformer over the user and the gated items of a session."""
 
 import math
+from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import scaled_dot_product_attention
 
 _HEADS = 4
 
-# Per layer, the keys and values of the tokens so far: [2, sessions, heads, horizon, width / heads].
+# Per layer, the keys and values of the tokens so far: [horizon, 2, heads, width / heads, sessions].
 Memory = list[Tensor]
 
 
 class _Layer(nn.Module):
-    """A post-norm encoder layer. Torch's own cannot keep keys and values between steps."""
+    """A post-norm encoder layer. Torch's own cannot keep keys and values, and its attention is slow on small heads."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.project, self.merge = nn.Linear(width, 3 * width), nn.Linear(width, width)
-        self.feed = nn.Sequential(nn.Linear(width, 4 * width), nn.ReLU(), nn.Linear(4 * width, width))
+        self.feed = nn.Sequential(nn.Linear(width, 4 * width), nn.ReLU(inplace=True), nn.Linear(4 * width, width))
         self.norms = nn.ModuleList([nn.LayerNorm(width), nn.LayerNorm(width)])
+        self._scale = (width / _HEADS) ** -0.5
 
-    def forward(self, tokens: Tensor, memory: Tensor | None, step: int) -> Tensor:
-        projected = self.project(tokens).unflatten(2, (3, _HEADS, -1)).permute(2, 0, 3, 1, 4)
-        query, key, value = projected
-        if memory is not None:
-            memory[:, :, :, step : step + 1] = projected[1:]
-            key, value = memory[:, :, :, : step + 1]
-        mixed = scaled_dot_product_attention(query, key, value, is_causal=memory is None)
-        tokens = self.norms[0](tokens + self.merge(mixed.transpose(1, 2).flatten(2)))
-        return self.norms[1](tokens + self.feed(tokens))
+    def forward(self, tokens: Tensor) -> Tensor:
+        sessions, steps, _ = tokens.shape
+        query, key, value = self.project(tokens).unflatten(2, (3, _HEADS, -1)).permute(2, 0, 3, 1, 4).flatten(1, 2)
+        future = torch.full((steps, steps), -torch.inf).triu(1)
+        mixed = torch.baddbmm(future, query, key.mT, alpha=self._scale).softmax(2) @ value
+        return self._finish(tokens, mixed.unflatten(0, (sessions, _HEADS)).transpose(1, 2).flatten(2))
+
+    def step(self, token: Tensor, memory: Tensor) -> Tensor:
+        """`memory` ends with the place for this token. Sessions are its last axis, which sums run along."""
+        projected = torch.addmm(self.project.bias[:, None], self.project.weight, token.T).view(3, *memory.shape[2:])
+        memory[-1] = projected[1:]
+        attention = (memory[:, 0] * (self._scale * projected[0])).sum(2, keepdim=True).softmax(0)
+        return self._finish(token, (attention * memory[:, 1]).sum(0).flatten(0, 1).T)
+
+    def _finish(self, tokens: Tensor, mixed: Tensor) -> Tensor:
+        first, second = self.norms
+        tokens = first(tokens + self.merge(mixed))
+        return second(tokens + self.feed(tokens))
 
 
 class StateTracker(nn.Module):
@@ -38,7 +48,7 @@ class StateTracker(nn.Module):
         self.width, self.horizon = width, horizon
         self.user_token = nn.Linear(user_features, width)
         self.gate = nn.Linear(1 + width, width)
-        self.layers = nn.ModuleList(_Layer(width) for _ in range(layers))
+        self.layers: Any = nn.ModuleList(_Layer(width) for _ in range(layers))
         angles = torch.arange(horizon)[:, None] * torch.exp(-math.log(1e4) * torch.arange(0, width, 2) / width)
         self.positions = torch.stack([angles.sin(), angles.cos()], dim=2).flatten(1)
 
@@ -47,11 +57,18 @@ class StateTracker(nn.Module):
         return self.gate(torch.cat([reward[..., None], vector], dim=-1)).sigmoid() * vector
 
     def new_memory(self, sessions: int) -> Memory:
-        return [torch.empty(2, sessions, _HEADS, self.horizon, self.width // _HEADS) for _ in self.layers]
+        return [torch.empty(self.horizon, 2, _HEADS, self.width // _HEADS, sessions) for _ in self.layers]
 
-    def forward(self, tokens: Tensor, memory: Memory | None = None, step: int = 0) -> Tensor:
-        """tokens [sessions, steps, width] -> states of that shape. With `memory`, one step at a time."""
-        states = tokens * math.sqrt(self.width) + self.positions[step : step + tokens.shape[1]]
-        for index, layer in enumerate(self.layers):
-            states = layer(states, None if memory is None else memory[index], step)
+    def forward(self, tokens: Tensor) -> Tensor:
+        """tokens [sessions, steps, width] -> states of that shape."""
+        states = tokens * math.sqrt(self.width) + self.positions[: tokens.shape[1]]
+        for layer in self.layers:
+            states = layer(states)
         return states
+
+    def step(self, token: Tensor, memory: Memory, step: int) -> Tensor:
+        """The same for one more token [sessions, width] -> [sessions, 1, width]."""
+        state = token * math.sqrt(self.width) + self.positions[step]
+        for layer, own in zip(self.layers, memory, strict=True):
+            state = layer.step(state, own[: step + 1])
+        return state[:, None]

@@ -1,14 +1,33 @@
-"""Trained planners: one for each variant of the simulator and each checkpoint."""
+"""Trained planners: one for each variant of the simulator and each kept round."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Protocol, Self
 
 import pandas as pd
 from torch import Tensor
 
 from recause.planning.outlook import SimulatorConfig
-from recause.planning.ppo import PPOConfig, train
+from recause.planning.ppo import PPOConfig, Progress, Trainer
 from recause.storage import Stored
+
+
+class Checkpoint(Stored):
+    """How far each variant has come. All but the last are finished."""
+
+    variants: list[Progress]
+
+
+class Checkpoints(Protocol):
+    """Where one training, of given inputs, keeps its latest checkpoint."""
+
+    def latest(self) -> Checkpoint | None: ...
+
+    def offer(self, make: Callable[[], Checkpoint]) -> None:
+        """Called after each round. It makes and keeps a checkpoint only when one is due."""
+
+
+# Takes all that a training depends on.
+CheckpointStore = Callable[..., Checkpoints]
 
 
 class Planners(Stored):
@@ -18,13 +37,29 @@ class Planners(Stored):
     curve: pd.DataFrame  # PPO's diagnostics per round, for the first variant
 
     @classmethod
-    def trained(cls, agents: Sequence[Any], simulator: SimulatorConfig, config: PPOConfig, seed: int) -> Self:
-        curves, weights = zip(*(train(agent, config, seed) for agent in agents), strict=True)
-        return cls(simulator=simulator, config=config, weights=list(weights), curve=curves[0])
+    def trained(
+        cls,
+        agents: Sequence[Any],
+        simulator: SimulatorConfig,
+        config: PPOConfig,
+        seed: int,
+        checkpoints: Checkpoints | None = None,
+    ) -> Self:
+        trainers = [Trainer(agent, config, seed) for agent in agents]
+        if checkpoints and (latest := checkpoints.latest()):
+            for trainer, progress in zip(trainers, latest.variants, strict=False):
+                trainer.resume(progress)
+        for trainer in trainers:
+            while not trainer.finished:
+                trainer.train_round()
+                if checkpoints:
+                    checkpoints.offer(lambda: Checkpoint(variants=[own.progress() for own in trainers if own.curve]))
+        weights = [trainer.kept for trainer in trainers]
+        return cls(simulator=simulator, config=config, weights=weights, curve=pd.DataFrame(trainers[0].curve))
 
     def restore(self, agents: Sequence[Any]) -> Iterator[tuple[str, Any]]:
         """Each planner and its label. An agent is reused, so finish with one before drawing the next."""
-        for agent, checkpoints in zip(agents, self.weights, strict=True):
-            for number, weights in checkpoints.items():
+        for agent, kept in zip(agents, self.weights, strict=True):
+            for number, weights in kept.items():
                 agent.load_state_dict(weights)
                 yield f"{agent.variant} round={number}", agent

@@ -13,7 +13,7 @@ from recause.planning.taobao.environment import ActionRules, Taobao
 from recause.planning.taobao.planner import make_agents
 from recause.planning.taobao.policies import play_free
 from recause.planning.taobao.users import ActionModel
-from recause.planning.training import Planners
+from recause.planning.training import CheckpointStore, Planners
 
 
 def make_rules(config: EnvironmentConfig, log: ActionLog, truth: Networks, *, dataset: str) -> ActionRules:
@@ -21,9 +21,16 @@ def make_rules(config: EnvironmentConfig, log: ActionLog, truth: Networks, *, da
 
 
 def train(
-    rules: ActionRules, model: ActionModel, simulator: SimulatorConfig, config: PPOConfig, *, seed: int
+    rules: ActionRules,
+    model: ActionModel,
+    simulator: SimulatorConfig,
+    config: PPOConfig,
+    store: CheckpointStore | None = None,
+    *,
+    seed: int,
 ) -> Planners:
-    return Planners.trained(make_agents(rules.config, model, simulator, config.network, seed), simulator, config, seed)
+    agents = make_agents(rules.config, model, simulator, config.network, seed)
+    return Planners.trained(agents, simulator, config, seed, store and store(rules, model, simulator, config, seed))
 
 
 def play(

@@ -1,4 +1,4 @@
-"""The nodes for environments of items. `action_nodes` has the same three for continuous actions."""
+"""The nodes for environments of items. `action_nodes` has the first three for continuous actions."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -10,22 +10,32 @@ from recause.data.truth import Truth
 from recause.planning import rules as setup
 from recause.planning.environment import EnvironmentConfig, Mode, Rules
 from recause.planning.outlook import SimulatorConfig, outlooks
-from recause.planning.planner import make_agents
 from recause.planning.play import MODES, Played, play_all
 from recause.planning.policies import policies
 from recause.planning.ppo import PPOConfig
 from recause.planning.results import planning_comparisons, planning_table
-from recause.planning.training import Planners
+from recause.planning.simulator import make_agents
+from recause.planning.training import CheckpointStore, Planners
 from recause.planning.users.model import UserModel
 from recause.reports.figures.planning import planning_figure
+from recause.serving.planner import Planner
 
 
 def make_rules(config: EnvironmentConfig, log: Log, truth: Truth, *, dataset: str) -> Rules:
     return setup.make_rules(config, log, truth, dataset)
 
 
-def train(rules: Rules, model: UserModel, simulator: SimulatorConfig, config: PPOConfig, *, seed: int) -> Planners:
-    return Planners.trained(make_agents(rules, model, simulator, config.network, seed), simulator, config, seed)
+def train(
+    rules: Rules,
+    model: UserModel,
+    simulator: SimulatorConfig,
+    config: PPOConfig,
+    store: CheckpointStore | None = None,
+    *,
+    seed: int,
+) -> Planners:
+    agents = make_agents(rules, model, simulator, config.network, seed)
+    return Planners.trained(agents, simulator, config, seed, store and store(rules, model, simulator, config, seed))
 
 
 def play(
@@ -46,6 +56,12 @@ def play(
     elif model and plan:
         contenders = [(str(own.variant), own) for own in outlooks(rules, model, SimulatorConfig.model_validate(plan))]
     return play_all(policies[policy], contenders, world, seed, modes)
+
+
+def export_planner(log: Log, rules: Rules, model: UserModel, planners: Planners, played: Played) -> Planner:
+    """The variant that earned most without repeats. The tables score that choice on users who had no part in it."""
+    trained = planners.restore(make_agents(rules, model, planners.simulator, planners.config.network))
+    return Planner.of(log, model, next(agent for label, agent in trained if label == played.winners["no_repeat"]))
 
 
 def gather_seeds(*seeds: Played) -> Played:

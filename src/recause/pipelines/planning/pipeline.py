@@ -1,38 +1,59 @@
-"""Train the planners in the simulator, then play every policy in the true environment."""
+"""Train the planners in the simulator, then play every policy in the true environment, or else a simulated one."""
 
-from kedro.pipeline import Pipeline
+from collections.abc import Iterator
+from types import ModuleType
+
+from kedro.pipeline import Node, Pipeline
 
 from recause.pipelines.parameters import Parameters
 from recause.pipelines.planning import action_nodes, nodes
-from recause.pipelines.user_model.pipeline import user_model_entry
+from recause.pipelines.user_model.pipeline import is_simulated, user_model_entry
 from recause.pipelines.wiring import step
+from recause.planning.policies.core import Policy
+from recause.planning.rules import simulate_truth
 from recause.reports.figures.sessions import sessions_figure
+
+_EXPORTED = "cirs"
+
+
+def played_policies(parameters: Parameters) -> list[Policy]:
+    """A simulated environment has no true rewards for a policy to know."""
+    return [own for own in parameters.chosen_policies() if not (own.takes == "truth" and is_simulated(parameters))]
 
 
 def create_pipeline(parameters: Parameters) -> Pipeline:
     entry, own = parameters.entry, action_nodes if parameters.is_continuous else nodes
-    rules, truth = entry("rules"), entry("truth")
-    inputs = ["params:environment", entry("log"), truth]
+    log, rules, truth = entry("log"), entry("rules"), entry("truth")
+    first_model, policies = user_model_entry(parameters, "causal", 0), played_policies(parameters)
+    inputs = ["params:environment", log, truth]
     steps = [step("sessions.make_rules", own.make_rules, inputs, rules, dataset=parameters.dataset)]
-    for policy in parameters.chosen_policies():
-        name, group = policy.name, f"sessions.{policy.name}"
-        played = [entry(name, seed, "sessions") for seed in range(parameters.seeds)]
-        for seed, output in enumerate(played):
-            knowledge = [user_model_entry(parameters, policy.user_model, seed)] if policy.user_model else []
-            if policy.takes == "planner":
-                inputs, planners = [rules, *knowledge, "params:simulator", "params:ppo"], entry(name, seed, "planner")
-                steps.append(step(f"{group}.train_seed_{seed}", own.train, inputs, planners, seed=seed))
-                knowledge.append(planners)
-            elif policy.takes == "outlook":
-                knowledge.append("params:simulator")
-            steps.append(
-                step(f"{group}.play_seed_{seed}", own.play, [rules, truth, *knowledge], output, policy=name, seed=seed)
-            )
-        steps.append(step(f"{group}.gather_seeds", nodes.gather_seeds, played, entry(name, "sessions")))
-    played = [entry(name, "sessions") for name in parameters.policies]
-    tables = [entry("planning"), entry("planning_comparisons"), entry("planning_plot")]
-    steps.append(step("sessions.rank_policies", nodes.rank_policies, played, tables))
-    if not parameters.is_continuous:
+    if is_simulated(parameters):
+        steps.append(step("sessions.simulate_truth", simulate_truth, [first_model, "params:simulator"], truth))
+    for policy in policies:
+        steps += _policy_steps(parameters, policy, own)
+    if played := [entry(policy.name, "sessions") for policy in policies]:
+        tables = [entry("planning"), entry("planning_comparisons"), entry("planning_plot")]
+        steps.append(step("sessions.rank_policies", nodes.rank_policies, played, tables))
+    if played and own is nodes:
         inputs = [rules, "params:shown_users_seed", *played]
         steps.append(step("sessions.plot_sessions", sessions_figure, inputs, entry("sessions_plot")))
+    if _EXPORTED in parameters.policies and own is nodes:  # the first seed, and never the luckiest
+        inputs = [log, rules, first_model, entry(_EXPORTED, 0, "planner"), entry(_EXPORTED, 0, "sessions")]
+        steps.append(step("sessions.export_planner", nodes.export_planner, inputs, entry("planner")))
     return Pipeline(steps)
+
+
+def _policy_steps(parameters: Parameters, policy: Policy, own: ModuleType) -> Iterator[Node]:
+    entry, name, group = parameters.entry, policy.name, f"sessions.{policy.name}"
+    played = [entry(name, seed, "sessions") for seed in range(parameters.seeds)]
+    for seed, output in enumerate(played):
+        knowledge = [user_model_entry(parameters, policy.user_model, seed)] if policy.user_model else []
+        if policy.takes == "planner":
+            inputs = [entry("rules"), *knowledge, "params:simulator", "params:ppo"]
+            knowledge.append(entry(name, seed, "planner"))
+            yield step(f"{group}.train_seed_{seed}", own.train, inputs, knowledge[-1], seed=seed)
+        elif policy.takes == "outlook":
+            knowledge.append("params:simulator")
+        inputs = [entry("rules"), entry("truth"), *knowledge]
+        yield step(f"{group}.play_seed_{seed}", own.play, inputs, output, policy=name, seed=seed)
+    yield step(f"{group}.gather_seeds", nodes.gather_seeds, played, entry(name, "sessions"))

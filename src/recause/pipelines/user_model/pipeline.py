@@ -3,7 +3,7 @@
 from kedro.pipeline import Pipeline
 
 from recause.pipelines.parameters import DEMO, Parameters
-from recause.pipelines.user_model.nodes import list_checks
+from recause.pipelines.user_model.nodes import list_checks, measure_own_repetition
 from recause.pipelines.wiring import step
 from recause.planning.overexposure import measure_repetition
 from recause.planning.taobao.users import fit_action_model
@@ -11,6 +11,11 @@ from recause.planning.users.fitting import fit_user_model
 from recause.planning.users.model import CAUSAL_KINDS
 from recause.planning.users.recovery import check_fit
 from recause.reports.figures.planning import recovery_figure
+
+
+def is_simulated(parameters: Parameters) -> bool:
+    """Whether no true environment exists, as on a user's own log."""
+    return parameters.dataset == "log"
 
 
 def user_model_entry(parameters: Parameters, kind: str, seed: int, part: str = "user_model") -> str:
@@ -22,18 +27,21 @@ def create_pipeline(parameters: Parameters) -> Pipeline:
     planted = [entry("truth")] if parameters.dataset == DEMO else []
     fit = fit_action_model if parameters.is_continuous else fit_user_model
     timed = [] if parameters.is_continuous else [entry("repetition")]
+    simulated = is_simulated(parameters)
+    options = {"sampled": True} if simulated else {}
     if timed:
+        measure = measure_own_repetition if simulated else measure_repetition
         inputs = [entry("log"), "params:user_model.session_gap"]
-        nodes.append(step("sessions.user_model.measure_repetition", measure_repetition, inputs, timed[0]))
+        nodes.append(step("sessions.user_model.measure_repetition", measure, inputs, timed[0]))
     played = parameters.chosen_policies() if "planning" in parameters.pipelines else []
     for kind in dict.fromkeys(["causal", *(policy.user_model for policy in played if policy.user_model)]):
         inputs, group = (
-            [entry("log"), "params:user_model", *timed * (kind in CAUSAL_KINDS)],
+            [entry("log"), "params:user_model", *timed * (simulated or kind in CAUSAL_KINDS)],
             f"sessions.user_model.{kind}",
         )
         for seed in range(parameters.seeds):
             model, check = (user_model_entry(parameters, kind, seed, part) for part in ("user_model", "check"))
-            nodes.append(step(f"{group}.train_seed_{seed}", fit, inputs, model, kind=kind, seed=seed))
+            nodes.append(step(f"{group}.train_seed_{seed}", fit, inputs, model, kind=kind, seed=seed, **options))
             nodes.append(step(f"{group}.check_seed_{seed}", check_fit, [model, *planted], check, seed=seed))
             checks.append(check)
     nodes.append(step("sessions.user_model.list_checks", list_checks, checks, entry("user_models")))

@@ -5,6 +5,7 @@ from torch import Tensor
 
 from recause.planning.environment import Actor, Environment, Sessions
 from recause.planning.outlook import Belief, Outlook
+from recause.planning.overexposure import RunningRepetition, satisfaction
 from recause.planning.policies.core import Policy
 from recause.planning.users.model import UserModel
 
@@ -12,32 +13,39 @@ from recause.planning.users.model import UserModel
 def best_safe(values: Tensor, would_exit: Tensor, masked: Tensor) -> Tensor:
     """All are [sessions, options]. If every allowed option would end the session, the best of those."""
     penalty = values.max() - values.min() + 1
-    return (values - penalty * would_exit).masked_fill(masked, -torch.inf).argmax(1)
+    return (values - penalty * would_exit).masked_fill_(masked, -torch.inf).max(1).indices
 
 
-def avoid_by_estimate(model: UserModel, generator: torch.Generator) -> Actor:
-    return lambda sessions: best_safe(model.interest[sessions.users], sessions.would_exit, sessions.masked)
+def avoid_by_estimate(model: UserModel, sessions: Sessions, generator: torch.Generator) -> Actor:
+    interest = model.interest[sessions.users]
+    return lambda: best_safe(interest, sessions.would_exit(), sessions.masked)
 
 
-def avoid_adaptively(outlook: Outlook, generator: torch.Generator) -> Actor:
+def avoid_adaptively(outlook: Outlook, sessions: Sessions, generator: torch.Generator) -> Actor:
     """Greedy on all that the planner sees: the belief after each reward, less the expected overexposure."""
-    belief = None
+    belief = Belief(outlook, sessions)
 
-    def act(sessions: Sessions) -> Tensor:
-        nonlocal belief
-        if belief is None or sessions.step == 0:
-            belief = Belief(outlook, sessions)
+    def act() -> Tensor:
         belief.catch_up()
-        would_exit, masked = (own.gather(1, belief.candidates) for own in (sessions.would_exit, sessions.masked))
-        choice = best_safe(belief.reward, would_exit, masked)
+        choice = best_safe(belief.reward, sessions.would_exit(belief.shortlist), belief.shortlist.pick(sessions.masked))
         return belief.candidates.gather(1, choice[:, None])[:, 0]
 
     return act
 
 
-def avoid_by_truth(world: Environment, generator: torch.Generator) -> Actor:
+def avoid_by_truth(world: Environment, sessions: Sessions, generator: torch.Generator) -> Actor:
     """Knows each item's true reward at this step, boredom included. It is greedy, so not an upper bound."""
-    return lambda sessions: best_safe(world.all_rewards(sessions), sessions.would_exit, sessions.masked)
+    interest, every = world.interest[sessions.users], world.rules.all_items
+    if world.fatigue is None:
+        return lambda: best_safe(interest, sessions.would_exit(), sessions.masked)
+    strength = world.fatigue.strength(sessions.users[:, None], every.items)
+    running = RunningRepetition(every, world.fatigue.decay_steps, len(interest), sessions.horizon)
+
+    def act() -> Tensor:
+        repetition = running.after(sessions.items[:, sessions.step - 1]) if sessions.step else 0
+        return best_safe(satisfaction(interest, strength * repetition), sessions.would_exit(), sessions.masked)
+
+    return act
 
 
 POLICIES = [

@@ -7,23 +7,27 @@ from typing import Any, Literal
 import torch
 from torch import Tensor
 
-from recause.planning.environment import Sessions
+from recause.planning.environment import Actor, Sessions
 from recause.planning.seeding import draw
 from recause.planning.users.model import Kind
 
 
 @dataclass(frozen=True)
 class Policy:
-    """`start(knowledge, generator)` gives the actor for one mode.
+    """`start(knowledge, sessions, generator)` gives the actor for one batch of sessions.
 
     `takes` says what that knowledge is: None, the true Environment, the UserModel of kind `user_model`, an Outlook
-    of that model, or an ActorCritic that PPO has trained on that outlook.
+    of that model, or an agent that PPO has trained on that outlook.
     """
 
     name: str
-    start: Callable[[Any, torch.Generator], Callable[[Any], Tensor]]
+    start: Callable[[Any, Any, torch.Generator], Actor]
     takes: Literal["nothing", "truth", "user_model", "outlook", "planner"]
     user_model: Kind | None = None
+
+    def knowing(self, knowledge: Any, generator: torch.Generator) -> Callable[[Any], Actor]:
+        """What an environment's `play` takes."""
+        return lambda sessions: self.start(knowledge, sessions, generator)
 
 
 def sample(logits: Tensor, sessions: Sessions, generator: torch.Generator) -> Tensor:

@@ -11,34 +11,36 @@ from recause.planning.users.model import STATIC_KINDS, UserModel
 EPSILON = 0.1
 
 
-def sample_by_interest(model: UserModel, generator: torch.Generator) -> Actor:
-    return lambda sessions: sample(model.interest[sessions.users], sessions, generator)
+def sample_by_interest(model: UserModel, sessions: Sessions, generator: torch.Generator) -> Actor:
+    interest = model.interest[sessions.users]
+    return lambda: sample(interest, sessions, generator)
 
 
-def sample_uniformly(_: None, generator: torch.Generator) -> Actor:
-    return lambda sessions: sample(torch.zeros(sessions.shown.shape), sessions, generator)
+def sample_uniformly(_: None, sessions: Sessions, generator: torch.Generator) -> Actor:
+    return lambda: sample(torch.zeros(()).expand(sessions.masked.shape), sessions, generator)
 
 
-def epsilon_greedy(model: UserModel, generator: torch.Generator) -> Actor:
-    def act(sessions: Sessions) -> Tensor:
-        best = model.interest[sessions.users].masked_fill(sessions.masked, -torch.inf).argmax(1)
-        explores = torch.rand(len(best), generator=generator) < EPSILON
-        return torch.where(explores, sample_uniformly(None, generator)(sessions), best)
+def epsilon_greedy(model: UserModel, sessions: Sessions, generator: torch.Generator) -> Actor:
+    interest, random = model.interest[sessions.users], sample_uniformly(None, sessions, generator)
+
+    def act() -> Tensor:
+        best = interest.masked_fill(sessions.masked, -torch.inf).argmax(1)
+        return torch.where(torch.rand(len(best), generator=generator) < EPSILON, random(), best)
 
     return act
 
 
-def upper_confidence_bound(model: UserModel, generator: torch.Generator) -> Actor:
-    """Counts of picks start at 1, are shared by all users, and grow with each pick."""
-    picks = np.ones(model.interest.shape[1])
+def upper_confidence_bound(model: UserModel, sessions: Sessions, generator: torch.Generator) -> Actor:
+    """Counts of picks start at 1, are shared by the users who play together, and grow with each pick."""
+    interest, picks = model.interest[sessions.users], np.ones(model.interest.shape[1])
 
-    def act(sessions: Sessions) -> Tensor:
-        values = model.interest[sessions.users].masked_fill(sessions.masked, -torch.inf).numpy()
+    def act() -> Tensor:
+        values = interest.masked_fill(sessions.masked, -torch.inf).numpy(force=True)
         items = values.argmax(1)
-        for row in np.flatnonzero(~sessions.left.numpy()):
+        for row in np.flatnonzero(~sessions.left.numpy(force=True)):
             items[row] = (values[row] + np.sqrt(2 * np.log(picks.sum()) / picks)).argmax()
             picks[items[row]] += 1
-        return torch.from_numpy(items)
+        return torch.as_tensor(items)
 
     return act
 

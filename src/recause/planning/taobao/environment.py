@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.functional import leaky_relu, linear, one_hot
 
 from recause.data.sources.taobao import ACTION_SIZE, MOST_CLICKS, ActionLog, Networks, TaobaoConfig
-from recause.planning.environment import EnvironmentConfig
+from recause.planning.environment import Actor, EnvironmentConfig
 from recause.planning.seeding import draw
 from recause.storage import Stored
 
@@ -57,9 +57,6 @@ class ActionSessions:
         self.step += 1
 
 
-Actor = Callable[[ActionSessions], Tensor]
-
-
 @dataclass(frozen=True)
 class Taobao:
     networks: Networks
@@ -77,11 +74,12 @@ class Taobao:
         logits = self._logits(sessions.users, sessions.states[:, -1], actions.clamp(-1, 1))
         sessions.record(actions, torch.column_stack([draw(own, generator) for own in logits]).float())
 
-    def play(self, actor: Actor, generator: torch.Generator) -> ActionSessions:
+    def play(self, start: Callable[[ActionSessions], Actor], generator: torch.Generator) -> ActionSessions:
         """Every policy and seed meets the same users."""
         sessions = ActionSessions(self.config, self.draw_users(PLAYERS, torch.Generator().manual_seed(2**31)))
+        act = start(sessions)
         while not sessions.over:
-            self.respond(sessions, actor(sessions), generator)
+            self.respond(sessions, act(), generator)
         return sessions
 
     def _logits(self, users: Tensor, step: Tensor, actions: Tensor) -> Sequence[Tensor]:

@@ -60,13 +60,13 @@ class GaussianActorCritic(nn.Module):
         draws, used, log_probabilities, values, rewards = (torch.cat(part, 1) for part in zip(*steps, strict=True))
         live = torch.arange(sessions.step) < sessions.length[:, None]
 
-        def replay(batch: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        def replay(batch: slice) -> tuple[Tensor, Tensor]:
             played = self.played_tokens(
                 *(own[batch, : sessions.step - 1] for own in (sessions.actions, sessions.rewards))
             )
             states = self.tracker(torch.cat([self.tracker.user_token(sessions.users[batch])[:, None], played], dim=1))
             law, values = self.decide(states, sessions.users[batch])
-            return (law.log_prob(draws[batch]).sum(3) * used[batch]).sum(2), values, law.entropy().sum((2, 3))
+            return (law.log_prob(draws[batch]).sum(3) * used[batch]).sum(2), values
 
         return Rollout(rewards * live, values, log_probabilities, live, replay)
 
@@ -86,7 +86,7 @@ class GaussianPilot:
             token = network.tracker.user_token(sessions.users)
         else:
             token = network.played_tokens(sessions.actions[:, step - 1], sessions.rewards[:, step - 1])
-        law, values = network.decide(network.tracker(token[:, None], self._memory, step), sessions.users)
+        law, values = network.decide(network.tracker.step(token, self._memory, step), sessions.users)
         draws = law.mean + law.stddev * torch.randn(len(token), 1, _DRAWS, ACTION_SIZE, generator=self._generator)
         played = sessions.would_exit(draws[:, 0]).cumprod(1).sum(1).clamp(max=_DRAWS - 1)
         used = (torch.arange(_DRAWS) <= played[:, None])[:, None]

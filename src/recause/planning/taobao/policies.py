@@ -7,10 +7,11 @@ import torch
 from torch import Tensor
 
 from recause.data.sources.taobao import ACTION_SIZE, USER_SIZE
+from recause.planning.environment import Actor
 from recause.planning.play import Played, step_table
 from recause.planning.policies.core import Policy
 from recause.planning.policies.static import EPSILON
-from recause.planning.taobao.environment import PLAYERS, ActionSessions, Actor, Taobao
+from recause.planning.taobao.environment import PLAYERS, ActionSessions, Taobao
 from recause.planning.taobao.planner import GaussianActorCritic, GaussianPilot
 from recause.planning.taobao.users import ActionModel
 
@@ -18,56 +19,48 @@ _FIRST_CORNERS, _ASCENT_STEPS, _ASCENT_LENGTH = 200, 20, 0.3
 _CANDIDATES, _LOOSE_VALUES = 24, 10
 
 
-def follow_planner(network: GaussianActorCritic, generator: torch.Generator) -> Actor:
-    pilot = None
-
-    def act(sessions: ActionSessions) -> Tensor:
-        nonlocal pilot
-        pilot = pilot or GaussianPilot(network, sessions, generator)
-        return pilot.act()[0]
-
-    return act
+def follow_planner(network: GaussianActorCritic, sessions: ActionSessions, generator: torch.Generator) -> Actor:
+    pilot = GaussianPilot(network, sessions, generator)
+    return lambda: pilot.act()[0]
 
 
-def imitate(model: ActionModel, generator: torch.Generator) -> Actor:
+def imitate(model: ActionModel, sessions: ActionSessions, generator: torch.Generator) -> Actor:
     network = model.network()
-    return lambda sessions: network(sessions.states)[0]
+    return lambda: network(sessions.states)[0]
 
 
-def sample_uniformly(_: None, generator: torch.Generator) -> Actor:
+def sample_uniformly(_: None, sessions: ActionSessions, generator: torch.Generator) -> Actor:
     """From [0, 1), as in the slides. Such actions are close together, so users soon leave."""
-    return lambda sessions: torch.rand(len(sessions.users), ACTION_SIZE, generator=generator)
+    return lambda: torch.rand(len(sessions.users), ACTION_SIZE, generator=generator)
 
 
-def epsilon_greedy(model: ActionModel, generator: torch.Generator) -> Actor:
-    best, random = imitate(model, generator), sample_uniformly(None, generator)
-    return lambda sessions: torch.where(
-        torch.rand(len(sessions.users), 1, generator=generator) < EPSILON, random(sessions), best(sessions)
-    )
+def epsilon_greedy(model: ActionModel, sessions: ActionSessions, generator: torch.Generator) -> Actor:
+    best, random = imitate(model, sessions, generator), sample_uniformly(None, sessions, generator)
+    return lambda: torch.where(torch.rand(len(sessions.users), 1, generator=generator) < EPSILON, random(), best())
 
 
-def avoid(model: ActionModel, generator: torch.Generator) -> Actor:
+def avoid(model: ActionModel, sessions: ActionSessions, generator: torch.Generator) -> Actor:
     """Climb to a peak from the best of many corners, scatter its least important values, and play the best safe one."""
     interest, peak = model.network(), torch.empty(0)
 
     def corners(count: int) -> Tensor:
         return torch.randn(PLAYERS, count, ACTION_SIZE, generator=generator).sign()
 
-    def best(sessions: ActionSessions, candidates: Tensor) -> Tensor:
+    def best(candidates: Tensor) -> Tensor:
         states = sessions.states.repeat_interleave(candidates.shape[1], dim=0)
         values = interest(states[:, :USER_SIZE], states[:, -1], candidates.flatten(0, 1)).view(PLAYERS, -1)
         return candidates[torch.arange(PLAYERS), (values - 100 * sessions.would_exit(candidates)).argmax(1)]
 
-    def act(sessions: ActionSessions) -> Tensor:
+    def act() -> Tensor:
         nonlocal peak
         if sessions.step == 0:
-            peak = best(sessions, corners(_FIRST_CORNERS))
+            peak = best(corners(_FIRST_CORNERS))
         for _ in range(_ASCENT_STEPS if sessions.step == 0 else 1):
             value = interest(sessions.users, sessions.states[:, -1], peak.requires_grad_())
             slope = torch.autograd.grad(value.sum(), peak)[0]
             peak = (peak.detach() + _ASCENT_LENGTH * slope.sign()).clamp(-1, 1)
         loose = slope.abs().argsort(1).argsort(1) < _LOOSE_VALUES
-        return best(sessions, torch.where(loose[:, None], corners(_CANDIDATES), peak[:, None]))
+        return best(torch.where(loose[:, None], corners(_CANDIDATES), peak[:, None]))
 
     return act
 
@@ -87,6 +80,6 @@ def play_free(policy: Policy, contenders: Iterable[tuple[str, Any]], world: Taob
     tables = {}
     for label, knowledge in contenders:
         generator = torch.Generator().manual_seed(seed)
-        sessions = world.play(policy.start(knowledge, generator), generator)
+        sessions = world.play(policy.knowing(knowledge, generator), generator)
         tables[label] = step_table(torch.arange(PLAYERS), sessions.length, sessions.left, reward=sessions.rewards)
     return Played.of(name, world.config.protocol, policy.name, None, seed, {"free": tables})

@@ -2,6 +2,31 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import linear
+
+from recause.storage import Stored
+
+_PAIRS_PER_BLOCK = 1 << 12  # whose hidden layers stay in the cache
+
+
+class Towers(Stored):
+    """A trained DeepFM, with all that depends on the user alone or the item alone worked out beforehand."""
+
+    user_factors: Tensor  # [users, n]: their products with the items' are all terms but the network's
+    item_factors: Tensor
+    user_hidden: Tensor  # [users, hidden]: their sums with the items' are the network's first layer
+    item_hidden: Tensor
+    middle: tuple[Tensor, Tensor]
+    last: Tensor
+
+    def table(self, users: Tensor, items: Tensor) -> Tensor:
+        """[users, items]."""
+        table, item_hidden = self.user_factors[users] @ self.item_factors[items].T, self.item_hidden[items]
+        count = max(1, _PAIRS_PER_BLOCK // len(items))
+        for rows, block in zip(table.split(count), users.split(count), strict=True):
+            hidden = (self.user_hidden[block, None] + item_hidden).relu_()
+            rows += linear(hidden, *self.middle).relu_() @ self.last
+        return table
 
 
 class Side(nn.Module):
@@ -13,37 +38,62 @@ class Side(nn.Module):
         self.own = nn.Parameter(0.05 * torch.randn(len(tags), dimension + 1))
         self.by_tag = nn.Parameter(0.05 * torch.randn(tags.shape[1], dimension + 1))
 
-    def forward(self, index: Tensor) -> tuple[Tensor, Tensor]:
-        """index [n] -> its own field and its tags' field, each [n, dimension + 1]."""
-        return self.own.index_select(0, index), self.tags.index_select(0, index) @ self.by_tag
+    def forward(self, index: Tensor, first_layer: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """index [n] -> the sum of its two fields, the terms that they make alone, and their part of the first layer."""
+        own, tagged = self.own.index_select(0, index), self.tags.index_select(0, index) @ self.by_tag
+        (a, a_linear), (b, b_linear) = (field.split([field.shape[1] - 1, 1], 1) for field in (own, tagged))
+        return a + b, (a * b).sum(1, keepdim=True) + a_linear + b_linear, linear(torch.cat([a, b], dim=1), first_layer)
 
 
 class DeepFM(nn.Module):
     def __init__(self, user_tags: Tensor, item_tags: Tensor, dimension: int, hidden: int) -> None:
         super().__init__()
         self.users, self.items = Side(user_tags, dimension), Side(item_tags, dimension)
-        self.deep = nn.Sequential(
-            nn.Linear(4 * dimension, hidden),
-            nn.ReLU(),
-            nn.Linear(hidden, hidden),
-            nn.ReLU(),
-            nn.Linear(hidden, 1),
-        )
+        self.first, self.middle = nn.Linear(4 * dimension, hidden), nn.Linear(hidden, hidden)
+        self.last = nn.Linear(hidden, 1)
 
     def forward(self, user: Tensor, item: Tensor) -> Tensor:
-        """user, item [n] -> [n]."""
-        fields = [*self.users(user), *self.items(item)]
-        a, b, c, d = vectors = [field[:, :-1] for field in fields]
-        pairwise = (a * b + (a + b) * (c + d) + c * d).sum(1)
-        linear = torch.stack([field[:, -1] for field in fields]).sum(0)
-        return linear + pairwise + self.deep(torch.cat(vectors, dim=1))[:, 0]
+        """user [n], and item [n] or [several, n] -> the shape of `item`."""
+        for_users, for_items = self.first.weight.chunk(2, dim=1)
+        ours, our_terms, our_hidden = _once_each(self.users, user, for_users)
+        theirs, their_terms, their_hidden = _once_each(self.items, item, for_items)
+        deep = self.last(self.middle((our_hidden + self.first.bias + their_hidden).relu_()).relu_())
+        return (our_terms + their_terms + deep).squeeze(-1) + (ours * theirs).sum(-1)
+
+    @torch.no_grad()
+    def towers(self) -> Towers:
+        (ours, our_terms, our_hidden), (theirs, their_terms, their_hidden) = (
+            side(torch.arange(len(side.own)), layer)
+            for side, layer in zip((self.users, self.items), self.first.weight.chunk(2, dim=1), strict=True)
+        )
+        return Towers(
+            user_factors=torch.cat([ours, our_terms + self.last.bias, torch.ones_like(our_terms)], dim=1),
+            item_factors=torch.cat([theirs, torch.ones_like(their_terms), their_terms], dim=1),
+            user_hidden=our_hidden + self.first.bias,
+            item_hidden=their_hidden,
+            middle=(self.middle.weight.clone(), self.middle.bias.clone()),
+            last=self.last.weight[0].clone(),
+        )
+
+    def table(self, users: Tensor, items: Tensor) -> Tensor:
+        return self.towers().table(users, items)
 
     def penalty(self, weight: float, linear_weight: float) -> Tensor:
         """L2 on the embeddings and the network's weights, and on the linear terms."""
         tables = [table for side in (self.users, self.items) for table in (side.own, side.by_tag)]
-        weights = [layer.weight for layer in self.deep if isinstance(layer, nn.Linear)]
-        linear = _sum_of_squares([table[:, -1] for table in tables])
-        return weight * _sum_of_squares([*tables, *weights]) + (linear_weight - weight) * linear
+        weights = [layer.weight for layer in (self.first, self.middle, self.last)]
+        terms = _sum_of_squares([table[:, -1] for table in tables])
+        return weight * _sum_of_squares([*tables, *weights]) + (linear_weight - weight) * terms
+
+
+def _once_each(side: Side, index: Tensor, first_layer: Tensor) -> list[Tensor]:
+    """A side's parts at `index` of any shape. A small side is quicker to work out whole, and then look up."""
+    flat = index.flatten()
+    if len(side.own) < len(flat):
+        parts = [part.index_select(0, flat) for part in side(torch.arange(len(side.own)), first_layer)]
+    else:
+        parts = side(flat, first_layer)
+    return [part.view(*index.shape, -1) for part in parts]
 
 
 def _sum_of_squares(tensors: list[Tensor]) -> Tensor:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from recause.adam import Adam
-from recause.errors import RecauseError
+from recause.errors import UnsuitedError
 from recause.models.core.model import DivergedError, require_finite
 from recause.planning.users.model import UserModelConfig
 
@@ -21,7 +21,7 @@ def split_rows(rewards: Tensor, config: UserModelConfig, generator: torch.Genera
     shuffled = torch.randperm(len(rewards), generator=generator)
     validation, training = shuffled.tensor_split([max(1, int(config.validation_share * len(rewards)))])
     if len(training) < 2 or not rewards[training].std() > 0:
-        raise RecauseError("The user model needs rewards that vary.")
+        raise UnsuitedError("The user model needs more rows, with rewards that vary.")
     return training, validation
 
 

@@ -3,30 +3,45 @@
 import torch
 from torch import Tensor
 
+from recause.data.columns import ITEM, REWARD, USER
 from recause.data.log import Log, tag_matrix
-from recause.errors import RecauseError
+from recause.errors import UnsuitedError
+from recause.planning.grouping import ByUser
 from recause.planning.overexposure import Repetition, satisfaction
 from recause.planning.seeding import seeded
+from recause.planning.users.deepfm import DeepFM
 from recause.planning.users.descent import descend, split_rows
-from recause.planning.users.interest import interest_table, make_interest
+from recause.planning.users.estimator import Estimator
+from recause.planning.users.interest import ReCRecInterest, make_interest
 from recause.planning.users.model import CAUSAL_KINDS, STATIC_KINDS, Kind, UserModel, UserModelConfig
 from recause.planning.users.objectives import STATIC, DiscountedBPR, SquaredError
-from recause.planning.users.uncertainty import Uncertainty, fit_uncertainty, item_features
+from recause.planning.users.suitability import players
+from recause.planning.users.uncertainty import Regression, fit_regression, item_features
+from recause.planning.users.unclicked import has_only_clicks, with_unclicked
 
 MAX_PAIRS = 500_000_000
 _MOST_CHECKED_ROWS = 100_000
 
 
 def fit_user_model(
-    log: Log, config: UserModelConfig, repetition: Repetition | None = None, *, kind: Kind, seed: int
+    log: Log,
+    config: UserModelConfig,
+    repetition: Repetition | None = None,
+    *,
+    kind: Kind,
+    seed: int,
+    sampled: bool = False,
 ) -> UserModel:
-    users, items = playable = torch.from_numpy(log.playable("user")), torch.from_numpy(log.playable("item"))
+    """It is fitted on all rows. With `sampled`, its table holds only a sample of the users."""
+    users, items = playable = players(log, sampled), torch.as_tensor(log.playable(ITEM))
     if len(users) * len(items) > MAX_PAIRS:
-        raise RecauseError(f"The user model holds a users x items table, of at most {MAX_PAIRS:,} pairs.")
-    generator = torch.Generator().manual_seed(seed)
-    training, validation = split_rows(torch.tensor(log.rows["reward"].to_numpy()), config, generator)
-    checked, sample = validation[:_MOST_CHECKED_ROWS], training[:_MOST_CHECKED_ROWS]
+        raise UnsuitedError(f"The user model holds a users x items table, of at most {MAX_PAIRS:,} pairs.")
     timed = repetition if kind in CAUSAL_KINDS and repetition and repetition.step_seconds else None
+    if only_clicks := has_only_clicks(log):
+        log, timed = with_unclicked(log, timed, config.session_gap)
+    generator = torch.Generator().manual_seed(seed)
+    training, validation = split_rows(torch.tensor(log.rows[REWARD].to_numpy()), config, generator)
+    checked, sample = validation[:_MOST_CHECKED_ROWS], training[:_MOST_CHECKED_ROWS]
     interest = make_interest(log, training, kind, config, seed)
     with seeded(seed):
         own_loss = DiscountedBPR if config.loss == "bpr" else SquaredError
@@ -46,15 +61,16 @@ def fit_user_model(
         return (predicted - objective.reward[checked]).square().mean().sqrt().item()
 
     curve = descend(objective, loss, validation_rmse, (training, validation), config, generator)
-    table = objective.centre + objective.spread * interest_table(interest, users, items)
-    if isinstance(objective, DiscountedBPR):
-        shift, stretch = _calibration(objective, sample)
-        table = shift + stretch * table
-    uncertainty = None
-    if kind not in STATIC_KINDS and table.numel():
-        uncertainty, regressed = _regress(objective, users, items, generator)
-        table = table.lerp(regressed, 0 if kind == "recrec" else config.regression_share)
-        table = table.clamp(uncertainty.lowest, uncertainty.highest)
+    shift, stretch = _calibration(objective, sample) if isinstance(objective, DiscountedBPR) else (0, 1)
+    regresses = kind not in STATIC_KINDS and len(users) > 0
+    estimator = Estimator(
+        towers=interest.towers() if isinstance(interest, DeepFM) else None,
+        shift=float(shift + stretch * objective.centre),
+        stretch=float(stretch * objective.spread),
+        regression=_regress(objective, interest, users, generator) if regresses else None,
+        share=0 if kind == "recrec" else config.regression_share,
+    )
+    table, uncertainty = estimator.estimate(interest.table(users, items), users, items)
     fatigue = objective.overexposure.fatigue() if objective.overexposure else None
     return UserModel(
         kind=kind,
@@ -62,6 +78,8 @@ def fit_user_model(
         uncertainty=uncertainty,
         fatigue=fatigue,
         playable=playable,
+        estimator=estimator if kind == "causal" and regresses else None,
+        only_clicks=only_clicks,
         decay_seconds=fatigue.decay_steps * timed.step_seconds if fatigue and timed and timed.step_seconds else None,
         curve=curve,
         validation_rmse=curve["validation_rmse"].min(),
@@ -80,26 +98,15 @@ def _calibration(objective: SquaredError, rows: Tensor) -> tuple[Tensor, Tensor]
 
 @torch.no_grad()
 def _regress(
-    objective: SquaredError, users: Tensor, items: Tensor, generator: torch.Generator
-) -> tuple[Uncertainty, Tensor]:
-    """Also returns the regression's own interest. It takes rows on all items, as the playable may have none."""
-    log, reward = objective.log, objective.reward
+    objective: SquaredError, interest: DeepFM | ReCRecInterest, users: Tensor, generator: torch.Generator
+) -> Regression:
+    """It takes rows on all items, as the playable may have none."""
+    log = objective.log
     some = users[torch.randperm(len(users), generator=generator)[:256]]
-    interest = objective.centre + objective.spread * interest_table(
-        objective.interest, some, torch.arange(len(log.items))
-    )
-    features, is_tag = item_features(interest, torch.from_numpy(tag_matrix(log.items)), generator)
-    place = torch.full((len(log.users),), -1).index_put_((users,), torch.arange(len(users)))[objective.user]
-    row = (place >= 0).nonzero()[:, 0]
-    item = objective.item[row].long()
-    errors = reward[row] * (1 + objective.discount(row)) - interest.mean(0)[item]
-    features, mean, roots, noise = fit_uncertainty(features, is_tag, (place[row], item), errors, len(users))
-    uncertainty = Uncertainty(
-        features=features[items],
-        roots=roots,
-        noise=noise[items],
-        lowest=reward.min().item(),
-        highest=reward.max().item(),
-        whole_numbers=bool((reward == reward.round()).all()),
-    )
-    return uncertainty, interest.mean(0)[items] + mean @ features[items].T
+    table = objective.centre + objective.spread * interest.table(some, torch.arange(len(log.items)))
+    features, is_tag = item_features(table, torch.as_tensor(tag_matrix(log.items)), generator)
+    playable = torch.zeros(len(log.users), dtype=torch.bool).index_fill_(0, torch.as_tensor(log.playable(USER)), True)
+    row = playable[objective.user].nonzero()[:, 0]
+    felt = objective.reward[row] * (1 + objective.discount(row))
+    rows = ByUser.of(len(log.users), objective.user[row], objective.item[row], felt)
+    return fit_regression(features, is_tag, table.mean(0), rows, users, objective.reward)

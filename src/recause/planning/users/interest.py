@@ -11,7 +11,6 @@ from recause.planning.seeding import seeded
 from recause.planning.users.deepfm import DeepFM
 from recause.planning.users.model import Kind, UserModelConfig
 
-_PAIRS_PER_BLOCK = 1 << 14
 _RECREC_TRIALS = 8
 
 
@@ -27,8 +26,14 @@ class ReCRecInterest(nn.Module):
         self.level = nn.Parameter(torch.zeros(clicks.n_users))
 
     def forward(self, user: Tensor, item: Tensor) -> Tensor:
-        preference = self.preference.at(user, item).sigmoid()
+        """user [n], and item [n] or [several, n] -> the shape of `item`."""
+        preference = self.preference.at(user.expand_as(item).flatten(), item.flatten()).view(item.shape).sigmoid()
         return self.scale[0] + 4 * self.scale[1] * (preference - 0.5) + self.level.index_select(0, user)
+
+    @torch.no_grad()
+    def table(self, users: Tensor, items: Tensor) -> Tensor:
+        rows = [self(user.expand(len(items)), items) for user in users]
+        return torch.stack(rows) if rows else torch.empty(0, len(items))
 
     def penalty(self, weight: float, linear_weight: float) -> Tensor:
         return linear_weight * self.level.square().sum()
@@ -38,14 +43,7 @@ def make_interest(
     log: Log, training: Tensor, kind: Kind, config: UserModelConfig, seed: int
 ) -> DeepFM | ReCRecInterest:
     if kind == "recrec":
-        return ReCRecInterest(log.with_rows(log.rows.iloc[training.numpy()]), seed)
-    tags = [torch.from_numpy(tag_matrix(names)) for names in (log.users, log.items)]
+        return ReCRecInterest(log.with_rows(log.rows.iloc[training.numpy(force=True)]), seed)
+    tags = [torch.as_tensor(tag_matrix(names)) for names in (log.users, log.items)]
     with seeded(seed):  # DICE's embeddings have an interest half and a conformity half
         return DeepFM(tags[0], tags[1], config.dimension * (2 if kind == "dice" else 1), config.hidden)
-
-
-@torch.no_grad()
-def interest_table(interest: nn.Module, users: Tensor, items: Tensor) -> Tensor:
-    blocks = users.split(max(1, _PAIRS_PER_BLOCK // max(1, len(items))))
-    rows = [interest(block.repeat_interleave(len(items)), items.repeat(len(block))) for block in blocks]
-    return torch.cat(rows).view(len(users), len(items))

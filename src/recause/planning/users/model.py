@@ -1,6 +1,6 @@
 """A fitted user model, and its settings."""
 
-from typing import Literal
+from typing import Literal, Self
 
 import pandas as pd
 from pydantic import Field
@@ -8,6 +8,7 @@ from torch import Tensor
 
 from recause.config import Config
 from recause.planning.overexposure import Fatigue
+from recause.planning.users.estimator import Estimator
 from recause.planning.users.uncertainty import Uncertainty
 from recause.storage import Stored
 
@@ -43,6 +44,15 @@ class UserModel(Stored):
     uncertainty: Uncertainty | None
     fatigue: Fatigue | None  # of all the log's users and items
     playable: tuple[Tensor, Tensor]  # the log's indices of those in `interest`
+    estimator: Estimator | None  # only of the causal model, which a planner takes to users outside `playable`
+    only_clicks: bool  # the log's rewards never vary, so clicks were set against unclicked items
     decay_seconds: float | None
     curve: pd.DataFrame  # per epoch
     validation_rmse: float
+
+    def about(self, users: Tensor) -> Self:
+        """The same model with a table of these users, by their indices in the log."""
+        assert self.estimator is not None and self.estimator.towers is not None
+        playable = users, self.playable[1]
+        interest, uncertainty = self.estimator.estimate(self.estimator.towers.table(*playable), *playable)
+        return self.model_copy(update={"interest": interest, "uncertainty": uncertainty, "playable": playable})

@@ -13,6 +13,7 @@ from recause.data.log import Log
 from recause.planning.overexposure import DECAY_STEPS, Fatigue, Repetition, Timeline, satisfaction
 from recause.planning.users.deepfm import DeepFM
 from recause.planning.users.model import UserModelConfig
+from recause.planning.users.unclicked import unlogged_items
 
 _LEVEL_PACE = 4  # the shared level may be far from its start, so Adam moves it in longer steps
 _PERIODS, _POPULARITY_POWER = 5, 0.1
@@ -76,13 +77,7 @@ class SquaredError(nn.Module):
 
     @cached_property
     def negative(self) -> Tensor:
-        """For each row, a random item that the log does not have for that user, if a few draws find one."""
-        rng, logged, n_items = np.random.default_rng(0), pd.Index(pd.unique(self.log.pair_keys())), len(self.log.items)
-        item, wrong = np.zeros(len(self.user), np.int32), np.arange(len(self.user))
-        for _ in range(10):
-            item[wrong] = rng.integers(n_items, size=len(wrong))
-            wrong = wrong[logged.get_indexer(self.user.numpy()[wrong].astype(np.int64) * n_items + item[wrong]) >= 0]
-        return torch.from_numpy(item)
+        return torch.as_tensor(unlogged_items(self.log))
 
 
 class DiscountedBPR(SquaredError):
@@ -90,7 +85,7 @@ class DiscountedBPR(SquaredError):
 
     @cached_property
     def _negative_repetition(self) -> Tensor:
-        return Timeline(self.log, self.config.session_gap).ladder(self.negative.numpy()).values
+        return Timeline(self.log, self.config.session_gap).ladder(self.negative.numpy(force=True)).values
 
     def forward(self, row: Tensor) -> Tensor:
         other = self.score(row, self.negative)
@@ -104,7 +99,8 @@ class Static(SquaredError):
     """The DeepFM baseline: squared error, plus BPR against an unlogged item."""
 
     def losses(self, row: Tensor, popularity: Tensor | float = 1) -> Tensor:
-        own, other = self.score(row, self.item), self.score(row, self.negative)
+        both = torch.stack([self.item[row], self.negative[row]])
+        own, other = self.centre + self.spread * self.interest(self.user[row], both)
         return ((own * popularity - self.reward[row]) ** 2 + softplus(other - own)) / self.spread**2
 
     def forward(self, row: Tensor) -> Tensor:

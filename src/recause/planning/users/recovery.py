@@ -19,6 +19,8 @@ def check_fit(model: UserModel | ActionModel, truth: Truth | None = None, *, see
     measures = {"validation_rmse": model.validation_rmse}
     if isinstance(model, ActionModel):
         return FitCheck(model=model.kind, seed=seed, measures=measures)
+    if model.only_clicks:
+        measures = {"validation_rmse_against_unclicked": model.validation_rmse}
     if model.decay_seconds is not None:
         measures["decay_seconds"] = model.decay_seconds
     if truth and truth.reward is not None:

@@ -4,13 +4,10 @@ Each user's rewards are a Bayesian linear regression on item features, whose pri
 What the user's own rows leave open is what a session can still teach.
 """
 
-from typing import NamedTuple
-
-import numpy as np
 import torch
-from scipy.sparse import csr_array
 from torch import Tensor
 
+from recause.planning.grouping import ByUser
 from recause.storage import Stored
 
 _TASTES = 8
@@ -37,13 +34,32 @@ class Uncertainty(Stored):
         return (rewards.round() if self.whole_numbers else rewards).clamp(self.lowest, self.highest)
 
 
-class Regression(NamedTuple):
-    """As in `Uncertainty`, with the posterior mean [users, k]."""
+class Regression(Stored):
+    """The fitted prior, and each user's rows, from which any user's posterior follows."""
 
-    features: Tensor
-    mean: Tensor
-    roots: Tensor
-    noise: Tensor
+    level: Tensor  # [items]: the mean interest, which errors are measured from
+    spread: Tensor  # [items]: the unit of errors
+    features: Tensor  # [items, k]
+    rows: ByUser  # whose values are errors
+    prior: Tensor  # [k] of variances
+    noise: float
+    lowest: float
+    highest: float
+    whole_numbers: bool
+
+    def posterior(self, users: Tensor, items: Tensor) -> tuple[Tensor, Uncertainty]:
+        """The regression's own interest [users, items], and its uncertainty."""
+        mean, covariance = _solve(*_moments(self.features, self.rows, users)[:2], self.prior, self.noise)
+        features = self.features[items] * self.spread[items, None]
+        uncertainty = Uncertainty(
+            features=features,
+            roots=torch.linalg.cholesky(covariance).float(),
+            noise=self.noise * self.spread[items] ** 2,
+            lowest=self.lowest,
+            highest=self.highest,
+            whole_numbers=self.whole_numbers,
+        )
+        return self.level[items] + mean.float() @ features.T, uncertainty
 
 
 def item_features(interest: Tensor, tags: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
@@ -68,28 +84,48 @@ def _item_variance(level: Tensor, item: Tensor, errors: Tensor) -> Tensor:
     return (squares + _NOISE_ROWS * usual) / (counts + _NOISE_ROWS)
 
 
-def fit_uncertainty(
-    features: Tensor, is_tag: Tensor, rows: tuple[Tensor, Tensor], errors: Tensor, n_users: int
+def fit_regression(
+    features: Tensor, is_tag: Tensor, level: Tensor, rows: ByUser, users: Tensor, rewards: Tensor
 ) -> Regression:
-    """`errors` are rewards less the item's mean interest, at rows (user, item)."""
-    (user, item), (n_items, k) = rows, features.shape
+    """The values of `rows` are interest as it was felt. The prior is fitted on `users`; `rewards` set the scale."""
+    assert rows.values is not None
+    item = rows.items.long()
+    errors = rows.values - level[item]
     spread = _item_variance(features[:, 1], item, errors).sqrt()
-    errors, features = (errors / spread[item]).double(), features.double()
-
-    def per_user(values: np.ndarray, table: Tensor) -> Tensor:
-        return torch.from_numpy(csr_array((values, (user.numpy(), item.numpy())), (n_users, n_items)) @ table.numpy())
-
-    gram = per_user(np.ones(len(user)), (features[:, :, None] * features[:, None]).flatten(1)).view(-1, k, k)
-    target = per_user(errors.numpy(), features)
-    prior, noise = torch.full((k,), 0.02, dtype=torch.double), torch.tensor(0.7, dtype=torch.double)
+    rows = rows.model_copy(update={"values": errors / spread[item]})
+    gram, target, squares = _moments(features, rows, users)
+    count = (rows.starts[users + 1] - rows.starts[users]).sum().clamp_min(1)
+    prior, noise = torch.full((features.shape[1],), 0.02, dtype=torch.double), 0.7
     for _ in range(_ROUNDS):
-        covariance = torch.cholesky_inverse(torch.linalg.cholesky(gram / noise + (1 / prior).diag()))
-        mean = (covariance @ target[:, :, None])[:, :, 0] / noise
-        second = covariance + mean[:, :, None] * mean[:, None]
+        mean, covariance = _solve(gram, target, prior, noise)
         # MacKay's update, which needs far fewer rounds than plain E-M. Tags share one variance.
-        parts = mean.square().mean(0), 1 - covariance.mean(0).diagonal() / prior
+        parts = mean.square().mean(0), 1 - covariance.diagonal(0, 1, 2).mean(0) / prior
         size, known = (torch.where(is_tag, part[is_tag].mean(), part) for part in parts)
-        prior = (size / known.clamp_min(1e-9)).clamp(1e-8, 100)
-        noise = ((errors @ errors - 2 * (mean * target).sum() + (gram * second).sum()) / len(errors)).clamp_min(1e-3)
-    roots = torch.linalg.cholesky(covariance).float()
-    return Regression(features.float() * spread[:, None], mean.float(), roots, float(noise) * spread**2)
+        # The expected squared error, simplified by gram @ covariance = noise x (1 - covariance / prior).
+        unexplained = squares - (mean * target).sum() + noise * len(users) * (parts[1] - parts[0] / prior).sum()
+        prior, noise = (size / known.clamp_min(1e-9)).clamp(1e-8, 100), max(float(unexplained / count), 1e-3)
+    return Regression(
+        level=level,
+        spread=spread,
+        features=features,
+        rows=rows,
+        prior=prior,
+        noise=noise,
+        lowest=rewards.min().item(),
+        highest=rewards.max().item(),
+        whole_numbers=bool((rewards == rewards.round()).all()),
+    )
+
+
+def _moments(features: Tensor, rows: ByUser, users: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Over each user's rows, features x features and features x errors; and the sum of all squared errors."""
+    assert rows.values is not None
+    designs = (torch.column_stack([features[rows.items[own]], rows.values[own]]).double() for own in rows.spans(users))
+    products = torch.stack([design.T @ design for design in designs])
+    return products[:, :-1, :-1].contiguous(), products[:, :-1, -1], products[:, -1, -1].sum()
+
+
+def _solve(gram: Tensor, target: Tensor, prior: Tensor, noise: float) -> tuple[Tensor, Tensor]:
+    """The posterior's mean [users, k] and covariance [users, k, k]."""
+    covariance = torch.cholesky_inverse(torch.linalg.cholesky(gram / noise + (1 / prior).diag()))
+    return (covariance @ target[:, :, None])[:, :, 0] / noise, covariance

@@ -1,0 +1,197 @@
+"""A trained planner that speaks in the user's own ids."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from recause.data.columns import ID, ITEM, USER
+from recause.data.log import Log
+from recause.errors import RecauseError
+from recause.planning.environment import Rules, Sessions
+from recause.planning.grouping import ByUser
+from recause.planning.network import ActorCritic, Pilot
+from recause.planning.outlook import Outlook, Variant
+from recause.planning.ppo import NetworkConfig
+from recause.planning.rules import logged_pairs
+from recause.planning.seeding import seeded
+from recause.planning.simulator import ItemAgent
+from recause.planning.users.model import UserModel
+from recause.serving.saving import Saved
+
+_SESSIONS_PER_BATCH = 256
+
+
+class Planner(Saved):
+    """Chooses a session's items one by one, and learns about the user from each reward."""
+
+    users: pd.DataFrame
+    items: pd.DataFrame
+    log_users: Tensor  # each user's index in the log, which `user_model` and `logged` go by
+    logged: ByUser | None  # never to be played
+    rules: Rules
+    user_model: UserModel
+    variant: Variant
+    candidates: int
+    network: NetworkConfig
+    scales: tuple[float, float]  # of reward and of interest
+    weights: dict[str, Tensor]
+
+    @classmethod
+    def of(cls, log: Log, model: UserModel, agent: ItemAgent) -> Self:
+        """`agent` was trained on `model`, which was fitted on `log`."""
+        rules, network, users = agent.outlook.rules, agent.network, log.playable(USER)
+        masks = rules.blocked is not None
+        return cls(
+            users=log.users[[ID]].iloc[users].reset_index(drop=True),
+            items=log.items[[ID]].iloc[log.playable(ITEM)].reset_index(drop=True),
+            log_users=torch.as_tensor(users),
+            logged=logged_pairs(log, rules.config.horizon, only_clicks=rules.simulated) if masks else None,
+            rules=rules.model_copy(update={"blocked": None}),
+            user_model=model.about(torch.as_tensor(users[:1])),  # a table of all users is not needed
+            variant=agent.variant,
+            candidates=agent.outlook.candidates.shape[1],
+            network=network.config,
+            scales=(network.reward_scale, network.interest_scale),
+            weights={name: tensor.clone() for name, tensor in network.state_dict().items()},
+        )
+
+    def __repr__(self) -> str:
+        return f"<Planner: {len(self.users):,} users, {len(self.items):,} items, sessions of up to {self.horizon}>"
+
+    __str__ = __repr__
+
+    @property
+    def horizon(self) -> int:
+        """The most items in a session."""
+        return self.rules.config.horizon
+
+    def start(self, user: Hashable, *, repeats: bool = False) -> "Session":
+        """A new session. With `repeats`, an item may be played more than once."""
+        self._indices(USER, [user])
+        return Session(self, user, repeats)
+
+    def next_items(
+        self,
+        users: Sequence[Hashable],
+        items: Sequence[Sequence[Hashable]],
+        rewards: Sequence[Sequence[float]],
+        *,
+        repeats: bool = False,
+    ) -> list[Any]:
+        """The next item of each session, given its user, and its items and rewards so far. Nothing is remembered."""
+        if not len(users) == len(items) == len(rewards):
+            raise RecauseError("Give one list of items and one list of rewards for each user.")
+        for played, earned in zip(items, rewards, strict=True):
+            self._check_session(played, earned)
+        user = self._indices(USER, users)
+        history = self._indices(ITEM, [item for own in items for item in own]).split([len(own) for own in items])
+        feedback = [torch.tensor(list(map(float, own))) for own in rewards]
+        batches = (slice(start, start + _SESSIONS_PER_BATCH) for start in range(0, len(user), _SESSIONS_PER_BATCH))
+        chosen = [item for own in batches for item in self._replay(user[own], history[own], feedback[own], repeats)]
+        return self._ids[ITEM].take(chosen).tolist()
+
+    def check_reward(self, reward: float) -> None:
+        """A reward may leave the log's range, but not by more than that range's width."""
+        scale = self.user_model.uncertainty
+        assert scale is not None
+        width = scale.highest - scale.lowest
+        if not isinstance(reward, Real | np.bool_) or not scale.lowest - width <= reward <= scale.highest + width:
+            raise RecauseError(
+                f"A reward must be a number like the log's, from {scale.lowest:.3g} to {scale.highest:.3g}, "
+                f"not {reward!r}."
+            )
+
+    def _check_session(self, items: Sequence[Hashable], rewards: Sequence[float]) -> None:
+        if not (pd.api.types.is_list_like(items) and pd.api.types.is_list_like(rewards)):
+            raise RecauseError(f"A session's items and rewards must be lists, not {items!r} and {rewards!r}.")
+        if len(items) != len(rewards):
+            raise RecauseError(f"Each item needs one reward, but a session has {len(items)} and {len(rewards)}.")
+        if len(items) >= self.horizon:
+            raise RecauseError(f"The session is over: it has had its {self.horizon} items. Start a new one.")
+        for reward in rewards:
+            self.check_reward(reward)
+
+    def _replay(self, user: Tensor, items: Sequence[Tensor], rewards: Sequence[Tensor], repeats: bool) -> list[int]:
+        """Step through the sessions as they went. A user who is still here has not left, whatever the rule says."""
+        lengths = torch.tensor([len(own) for own in items])
+        history, feedback = (pad_sequence(list(own), batch_first=True) for own in (items, rewards))
+        outlook = self._outlook(self.log_users[user], items)
+        sessions = Sessions(outlook.rules, torch.arange(len(user)), torch.full((len(user),), not repeats), self.horizon)
+        pilot, generator = Pilot(self._network, outlook, sessions), torch.Generator().manual_seed(0)
+        chosen = pilot.choose(generator)
+        for step in range(history.shape[1]):
+            going = step < lengths
+            sessions.record(history[:, step].where(going, chosen), feedback[:, step], may_leave=False)
+            chosen = pilot.choose(generator).where(going, chosen)
+        return chosen.tolist()
+
+    def _outlook(self, users: Tensor, played: Sequence[Tensor]) -> Outlook:
+        """An item that was played but is no candidate takes the place of the worst, so that its reward teaches too."""
+        model = self.user_model.about(users)
+        blocked = self.logged.mask(users, len(self.items)) if self.logged else None
+        outlook = Outlook.of(self._rules.model_copy(update={"blocked": blocked}), model, self.variant, self.candidates)
+        for candidates, items in zip(outlook.candidates, played, strict=True):
+            if len(others := items[~torch.isin(items, candidates)].unique()):
+                candidates[(~torch.isin(candidates, items)).nonzero()[-len(others) :, 0]] = others
+        return replace(outlook, interest=model.interest.gather(1, outlook.candidates))
+
+    @cached_property
+    def _rules(self) -> Rules:
+        self.rules.all_items  # noqa: B018 (worked out once, for every copy)
+        return self.rules
+
+    @cached_property
+    def _network(self) -> ActorCritic:
+        with seeded(0):
+            network = ActorCritic(self.rules, self.network, *self.scales)
+        network.load_state_dict(self.weights)
+        return network
+
+    @cached_property
+    def _ids(self) -> dict[str, pd.Index]:
+        return {USER: pd.Index(self.users[ID]), ITEM: pd.Index(self.items[ID])}
+
+    def _indices(self, kind: str, ids: Iterable[Hashable]) -> Tensor:
+        known, found = self._ids[kind], []
+        for own in ids:
+            if not pd.api.types.is_scalar(own) or own not in known:
+                raise RecauseError(f"The planner knows no {kind} {own!r}. Its ids look like {known[:3].tolist()}.")
+            found.append(known.get_loc(own))
+        return torch.tensor(found, dtype=torch.long)
+
+
+class Session:
+    """One user's session: ask for `next_item`, show it, `report` its reward, and again until it is `over`."""
+
+    def __init__(self, planner: Planner, user: Hashable, repeats: bool) -> None:
+        self._planner, self.user, self.repeats = planner, user, repeats
+        self.items: list[Hashable] = []  # those whose rewards have been reported
+        self.rewards: list[float] = []
+        self._waiting: Hashable | None = None
+
+    @property
+    def over(self) -> bool:
+        return len(self.items) == self._planner.horizon
+
+    def next_item(self) -> Any:
+        """The same item until its reward is reported."""
+        if self._waiting is None:
+            [self._waiting] = self._planner.next_items([self.user], [self.items], [self.rewards], repeats=self.repeats)
+        return self._waiting
+
+    def report(self, reward: float) -> None:
+        if self._waiting is None:
+            advice = "The session is over." if self.over else "Ask for next_item() first."
+            raise RecauseError(f"No item is waiting for a reward. {advice}")
+        self._planner.check_reward(reward)
+        self.items.append(self._waiting)
+        self.rewards.append(float(reward))
+        self._waiting = None
