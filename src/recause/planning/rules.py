@@ -24,7 +24,8 @@ _LIKED_QUANTILE, _DOMINANT_SHARE = 0.8, 0.8
 def make_rules(config: EnvironmentConfig, log: Log, truth: Truth, name: str) -> Rules:
     simulated, items = truth.label == SIMULATED, log.playable(ITEM)
     if len(items) < config.horizon:
-        raise UnsuitedError(f"A session has {config.horizon} items (environment.horizon), but there are {len(items)}.")
+        error = UnsuitedError if simulated else RecauseError
+        raise error(f"Planning needs at least environment.horizon ({config.horizon}) items, not {len(items)}.")
     if config.exit.by == "distance" and len(items) > _MOST_ITEMS_BY_DISTANCE:
         raise RecauseError(f"The exit rule by distance takes at most {_MOST_ITEMS_BY_DISTANCE:,} items.")
     blocked = None

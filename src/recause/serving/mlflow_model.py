@@ -1,0 +1,77 @@
+"""A recommender or a planner as an MLflow model. This module is also the loader that the model names."""
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from importlib.metadata import requires, version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+
+os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")  # read when mlflow is imported
+
+from mlflow.exceptions import MlflowException
+from mlflow.models import ModelSignature
+from mlflow.pyfunc import save_model
+from mlflow.types.schema import AnyType, Array, ColSpec, DataType, ParamSchema, ParamSpec, Schema
+
+from recause.errors import RecauseError
+from recause.serving.planner import Planner
+from recause.serving.recommender import Recommender
+from recause.serving.saving import load
+from recause.serving.services import Column, service_for
+
+_KINDS = {str: DataType.string, int: DataType.long, float: DataType.double, bool: DataType.boolean}
+
+
+def write_mlflow_model(model: Recommender | Planner, folder: str | os.PathLike[str]) -> None:
+    """Write into a new or empty folder. It holds recause's code too, so it needs only published packages."""
+    service = service_for(model)
+    defaults = service.defaults
+    signature = ModelSignature(
+        _schema(service.inputs),
+        _schema(service.outputs),
+        ParamSchema([ParamSpec(name, _KINDS[type(value)], value) for name, value in defaults.items()]),
+    )
+    with TemporaryDirectory() as scratch:
+        model.write(Path(scratch, "model"))
+        save_model(
+            os.fspath(folder),
+            loader_module=__name__,
+            data_path=str(Path(scratch, "model")),
+            code_paths=[str(Path(__file__).parents[1])],
+            signature=signature,
+            input_example=(service.example(), defaults),
+            pip_requirements=_requirements(),
+        )
+
+
+def _schema(columns: Iterable[Column]) -> Schema:
+    specs = []
+    for name, kind, many, required in columns:
+        element: Any = _KINDS.get(kind, AnyType())
+        specs.append(ColSpec(Array(element) if many else element, name, required))
+    return Schema(specs)  # type: ignore[arg-type]
+
+
+def _requirements() -> list[str]:
+    """Our dependencies but Kedro, as installed. A build label such as +cpu is left off, as no index has it."""
+    names = (re.split(r"[^\w.-]", line)[0] for line in requires("recause") or [] if "extra ==" not in line)
+    return [f"{name}=={version(name).partition('+')[0]}" for name in names if not name.startswith("kedro")]
+
+
+class _Served:
+    def __init__(self, answer: Callable[..., pd.DataFrame]) -> None:
+        self._answer = answer
+
+    def predict(self, rows: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        try:
+            return self._answer(rows, **params or {})
+        except RecauseError as error:  # MLflow's server hides the message of any other exception than its own
+            raise MlflowException.invalid_parameter_value(str(error)) from error
+
+
+def _load_pyfunc(path: str) -> _Served:
+    return _Served(service_for(load(path)).answer)

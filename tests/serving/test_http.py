@@ -1,0 +1,104 @@
+import json
+from contextlib import ExitStack
+
+import pandas as pd
+import pytest
+from servers import serve
+
+import recause
+from recause.serving.mlflow_model import write_mlflow_model
+
+LONG = 9_007_199_254_740_993_001  # 19 digits, which no float holds
+TEXT = ["00123", "123", "NA", "1e5", str(LONG), str(LONG + 1), "é", "=1+1"]
+
+
+@pytest.fixture(scope="module")
+def models(world, planned):
+    """The recommender's users are text and its items whole numbers. The planner's are the other way round."""
+    rows = world.log.rows.query("click and user < 80")
+    names = TEXT + [f"n{index}" for index in range(len(TEXT), 300)]
+    log = pd.DataFrame({"who": [names[user] for user in rows.user], "what": LONG + rows.item.to_numpy("int64")})
+    settings = {"dimension": 8, "regularization": 0.2}
+    ids = {"users": pd.DataFrame({"id": range(LONG, LONG + 600)}), "items": pd.DataFrame({"id": names})}
+    return {
+        "recommender": recause.fit(log, user="who", item="what", **settings),
+        "planner": type(planned[0])(**dict(planned[0]) | ids),
+    }
+
+
+@pytest.fixture(scope="module")
+def folders(models, tmp_path_factory):
+    root = tmp_path_factory.mktemp("models")
+    for name, model in models.items():
+        write_mlflow_model(model, root / name)
+    return {name: root / name for name in models}
+
+
+@pytest.fixture(scope="module")
+def servers(folders):
+    with ExitStack() as stack:
+        started = {name: stack.enter_context(serve(folder)) for name, folder in folders.items()}
+        yield {name: server.wait() for name, server in started.items()}
+
+
+@pytest.mark.parametrize("name", ["recommender", "planner"])
+def test_the_folder_has_no_pickle_and_its_own_example_is_answered(folders, servers, name):
+    assert not [path for path in folders[name].rglob("*") if path.suffix in (".pkl", ".pickle", ".pt")]
+    requirements = (folders[name] / "requirements.txt").read_text()
+    assert "torch==" in requirements
+    assert not any(own in requirements for own in ("+", "kedro", "recause"))
+    example = json.loads((folders[name] / "serving_input_example.json").read_text())
+    assert servers[name].post(json=example).json()["predictions"]
+
+
+def test_recommendations_are_the_apis(models, servers):
+    server, model = servers["recommender"], models["recommender"]
+    users = [user for user in TEXT if user in set(model.users.id)]
+    assert len(users) >= 6
+    for params in ({}, {"k": 3, "include_seen": True}):
+        expected = model.recommend(users, **params).to_dict("records")
+        assert server.ask([{"user": user} for user in users], **params) == expected
+    table = server.post(data="user\n00123\n123\n", headers={"Content-Type": "text/csv"}).json()["predictions"]
+    assert table == model.recommend(["00123", "123"]).to_dict("records")
+
+
+def test_a_session_is_the_apis(models, servers):
+    session = models["planner"].start(LONG + 5, repeats=True)
+    while not session.over:
+        row = {"items": session.items, "rewards": [int(reward) for reward in session.rewards]}
+        answers = servers["planner"].ask([{"user": LONG + 5, **row}, {"user": str(LONG + 5), **row}], repeats=True)
+        assert answers == [{"user": LONG + 5, "item": session.next_item(), "step": len(session.items) + 1}] * 2
+        session.report(len(session.items) % 3)
+    [answer] = servers["planner"].ask([{"user": LONG, "items": TEXT, "rewards": [0.5] * 8}])
+    assert [answer["item"]] == models["planner"].next_items([LONG], [TEXT], [[0.5] * 8])
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "params", "cause"),
+    [
+        ("recommender", [{"who": "123"}], {}, "user"),
+        ("recommender", [{"user": None}], {}, "Each user must be text"),
+        ("recommender", [{"user": "123"}], {"k": 0}, "k must be a whole number from 1 up"),
+        ("recommender", [{"user": "123"}], {"k": "ten"}, "'k'"),
+        ("recommender", [{"user": "123"}], {"k": 2.5}, "'k'"),
+        ("recommender", [{"user": "123"}] * 10_001, {}, "from 1 to 10,000 rows"),
+        ("recommender", [{"user": "123"}] * 10_000, {"k": 150}, "Rows x k"),
+        ("planner", [{"items": []}], {}, "missing inputs ['user']"),
+        ("planner", [{"user": 1.5}], {}, "Each user must be a whole number, not 1.5"),
+        ("planner", [{"user": float(LONG)}], {}, "Each user must be a whole number"),
+        ("planner", [{"user": True}], {}, "Each user must be a whole number"),
+        ("planner", [{"user": 10**30}], {}, "knows no user"),
+        ("planner", [{"user": LONG, "items": ["0123"], "rewards": [1]}], {}, "knows no item '0123'"),
+        ("planner", [{"user": LONG, "items": "123", "rewards": [1]}], {}, "column items"),
+        ("planner", [{"user": LONG, "items": ["123"]}], {}, "Each item needs one reward"),
+        ("planner", [{"user": LONG, "items": ["123"], "rewards": ["good"]}], {}, "A reward must be a number"),
+        ("planner", [{"user": LONG, "items": ["123"], "rewards": [None]}], {}, "A reward must be a number"),
+        ("planner", [{"user": LONG, "items": ["123"] * 12, "rewards": [1] * 12}], {}, "session is over"),
+        ("planner", [{"user": LONG}] * 1001, {}, "from 1 to 1,000 rows"),
+        ("planner", [{"user": LONG}], {"repeats": "yes"}, "'repeats'"),
+    ],
+)
+def test_a_malformed_request_gets_a_400_that_names_the_cause(servers, name, rows, params, cause):
+    response = servers[name].post(json={"dataframe_records": rows, "params": params})
+    assert response.status_code == 400
+    assert cause in response.json()["message"]
