@@ -182,3 +182,10 @@ _types: recause.workflow.datasets
   type: ${_types}.ReportDataset
   filepath: data/08_reporting/{dataset}/report.html
   metadata: {kedro-viz: {layer: reporting}}
+
+# An unfinished training, from which the next run resumes. It is removed once the planner is stored.
+"{dataset}.{model}.{seed}.checkpoint":
+  type: recause.workflow.checkpoint_dataset.CheckpointDataset
+  path: data/06_models/{dataset}/{model}/{seed}/checkpoints
+  every_seconds: 30
+  metadata: {kedro-viz: {layer: model_input}}
