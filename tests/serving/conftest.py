@@ -18,4 +18,4 @@ def planned(world):
     rules = nodes.make_rules(EnvironmentConfig(horizon=12), log, truth, dataset="demo")
     planners = nodes.train(rules, model, SimulatorConfig(strength=[30, 1]), PPOConfig(rounds=4), seed=0)
     played = nodes.play(rules, truth, model, planners, policy="cirs", seed=0, modes=["no_repeat", "free"])
-    return nodes.export_planner(log, rules, model, planners, played), played
+    return nodes.export_planner(log, rules, truth, model, planners), played

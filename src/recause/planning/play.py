@@ -29,7 +29,6 @@ class Played(Stored):
     n_items: int | None
     steps: pd.DataFrame
     choices: dict[str, list[str]] = Field({}, description="By mode, each fold's variant, where there were several")
-    winners: dict[str, str] = Field({}, description="By mode, the variant that earned all users most")
 
     @classmethod
     def of(
@@ -51,13 +50,12 @@ class Played(Stored):
             n_items=n_items,
             steps=steps.astype({"mode": pd.CategoricalDtype(list(tables))}),
             choices={mode: labels for mode, (_, labels) in picks.items() if len(tables[mode]) > 1},
-            winners={mode: _winner(own) for mode, own in tables.items()},
         )
 
     @classmethod
     def gathered(cls, seeds: Sequence[Self]) -> Self:
         steps = pd.concat([own.steps for own in seeds], ignore_index=True)
-        return seeds[0].model_copy(update={"steps": steps, "choices": {}, "winners": {}})
+        return seeds[0].model_copy(update={"steps": steps, "choices": {}})
 
     @property
     def rates(self) -> dict[str, str]:
@@ -91,10 +89,6 @@ def step_table(users: torch.Tensor, length: torch.Tensor, left: torch.Tensor, **
     return pd.DataFrame({name: column.numpy(force=True) for name, column in table.items()})
 
 
-def _winner(tables: Mapping[str, pd.DataFrame]) -> str:
-    return max(tables, key=lambda label: tables[label][REWARD].sum())
-
-
 def _cross_fitted(tables: Mapping[str, pd.DataFrame]) -> tuple[pd.DataFrame, list[str]]:
     """Each fold of users keeps its sessions under the contender that earned the others most, as in an A/B test."""
     rewards = np.stack([table.groupby(USER)[REWARD].sum() for table in tables.values()])
@@ -114,6 +108,10 @@ def play_all(
             tables[mode][label] = _play(policy, knowledge, world, mode, seed)
     rules = world.rules
     return Played.of(rules.name, rules.protocol, policy.name, len(rules.tags), seed, tables)
+
+
+def total_reward(policy: Policy, knowledge: Any, world: Environment, mode: Mode, seed: int) -> float:
+    return float(_play(policy, knowledge, world, mode, seed)[REWARD].sum())
 
 
 def _play(policy: Policy, knowledge: Any, world: Environment, mode: Mode, seed: int) -> pd.DataFrame:

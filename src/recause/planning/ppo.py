@@ -74,7 +74,7 @@ class Progress(Stored):
     weights: dict[str, Tensor]
     optimizer: list[Tensor]
     generator: Tensor
-    curve: list[dict[str, float]]
+    curve: list[dict[str, int | float]]
     kept: dict[str, dict[str, Tensor]]
 
 

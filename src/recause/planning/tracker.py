@@ -38,8 +38,8 @@ class _Layer(nn.Module):
 
     def _finish(self, tokens: Tensor, mixed: Tensor) -> Tensor:
         first, second = self.norms
-        tokens = first(tokens + self.merge(mixed))
-        return second(tokens + self.feed(tokens))
+        merged = first(tokens + self.merge(mixed)).flatten(0, -2)  # working in place on a view is slow
+        return second(merged + self.feed(merged)).view(tokens.shape)
 
 
 class StateTracker(nn.Module):

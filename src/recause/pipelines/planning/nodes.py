@@ -1,6 +1,7 @@
 """The nodes for environments of items. `action_nodes` has the first three for continuous actions."""
 
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any
 
 import pandas as pd
@@ -10,7 +11,7 @@ from recause.data.truth import Truth
 from recause.planning import rules as setup
 from recause.planning.environment import EnvironmentConfig, Mode, Rules
 from recause.planning.outlook import SimulatorConfig, outlooks
-from recause.planning.play import MODES, Played, play_all
+from recause.planning.play import MODES, Played, play_all, total_reward
 from recause.planning.policies import policies
 from recause.planning.ppo import PPOConfig
 from recause.planning.results import planning_comparisons, planning_table
@@ -19,6 +20,8 @@ from recause.planning.training import CheckpointStore, Planners
 from recause.planning.users.model import UserModel
 from recause.reports.figures.planning import planning_figure
 from recause.serving.planner import Planner
+
+EXPORTED = "cirs"
 
 
 def make_rules(config: EnvironmentConfig, log: Log, truth: Truth, *, dataset: str) -> Rules:
@@ -58,10 +61,20 @@ def play(
     return play_all(policies[policy], contenders, world, seed, modes)
 
 
-def export_planner(log: Log, rules: Rules, model: UserModel, planners: Planners, played: Played) -> Planner:
-    """The variant that earned most without repeats. The tables score that choice on users who had no part in it."""
-    trained = planners.restore(make_agents(rules, model, planners.simulator, planners.config.network))
-    return Planner.of(log, model, next(agent for label, agent in trained if label == played.winners["no_repeat"]))
+def export_planner(log: Log, rules: Rules, truth: Truth, model: UserModel, planners: Planners) -> Planner:
+    """The variant that earns most without repeats. The tables score that choice on users who had no part in it."""
+    agents, world = (
+        make_agents(rules, model, planners.simulator, planners.config.network),
+        setup.true_environment(rules, truth),
+    )
+    best = 0
+    if sum(map(len, planners.weights)) > 1:
+        rewards = [
+            total_reward(policies[EXPORTED], agent, world, "no_repeat", 0) for _, agent in planners.restore(agents)
+        ]
+        best = rewards.index(max(rewards))
+    _, agent = next(islice(planners.restore(agents), best, None))
+    return Planner.of(log, model, agent)
 
 
 def gather_seeds(*seeds: Played) -> Played:

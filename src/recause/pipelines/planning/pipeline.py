@@ -1,6 +1,7 @@
 """Train the planners in the simulator, then play every policy in the true environment, or else a simulated one."""
 
 from collections.abc import Iterator
+from functools import partial, update_wrapper
 from types import ModuleType
 
 from kedro.pipeline import Node, Pipeline
@@ -12,8 +13,6 @@ from recause.pipelines.wiring import step
 from recause.planning.policies.core import Policy
 from recause.planning.rules import simulate_truth
 from recause.reports.figures.sessions import sessions_figure
-
-_EXPORTED = "cirs"
 
 
 def played_policies(parameters: Parameters) -> list[Policy]:
@@ -37,8 +36,8 @@ def create_pipeline(parameters: Parameters) -> Pipeline:
     if played and own is nodes:
         inputs = [rules, "params:shown_users_seed", *played]
         steps.append(step("sessions.plot_sessions", sessions_figure, inputs, entry("sessions_plot")))
-    if _EXPORTED in parameters.policies and own is nodes:  # the first seed, and never the luckiest
-        inputs = [log, rules, first_model, entry(_EXPORTED, 0, "planner"), entry(_EXPORTED, 0, "sessions")]
+    if nodes.EXPORTED in parameters.policies and own is nodes:  # the first seed, and never the luckiest
+        inputs = [log, rules, truth, first_model, entry(nodes.EXPORTED, 0, "planner")]
         steps.append(step("sessions.export_planner", nodes.export_planner, inputs, entry("planner")))
     return Pipeline(steps)
 
@@ -49,9 +48,11 @@ def _policy_steps(parameters: Parameters, policy: Policy, own: ModuleType) -> It
     for seed, output in enumerate(played):
         knowledge = [user_model_entry(parameters, policy.user_model, seed)] if policy.user_model else []
         if policy.takes == "planner":
-            inputs = [entry("rules"), *knowledge, "params:simulator", "params:ppo"]
-            knowledge.append(entry(name, seed, "planner"))
-            yield step(f"{group}.train_seed_{seed}", own.train, inputs, knowledge[-1], seed=seed)
+            checkpoint, planners = entry(name, seed, "checkpoint"), entry(name, seed, "planner")
+            inputs = [entry("rules"), *knowledge, "params:simulator", "params:ppo", checkpoint]
+            train = update_wrapper(partial(own.train, seed=seed), own.train)
+            yield Node(train, inputs, planners, name=f"train_seed_{seed}", namespace=group, confirms=checkpoint)
+            knowledge.append(planners)
         elif policy.takes == "outlook":
             knowledge.append("params:simulator")
         inputs = [entry("rules"), entry("truth"), *knowledge]

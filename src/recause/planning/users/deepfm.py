@@ -38,11 +38,11 @@ class Side(nn.Module):
         self.own = nn.Parameter(0.05 * torch.randn(len(tags), dimension + 1))
         self.by_tag = nn.Parameter(0.05 * torch.randn(tags.shape[1], dimension + 1))
 
-    def forward(self, index: Tensor, first_layer: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, index: Tensor, weight: Tensor, bias: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
         """index [n] -> the sum of its two fields, the terms that they make alone, and their part of the first layer."""
         own, tagged = self.own.index_select(0, index), self.tags.index_select(0, index) @ self.by_tag
         (a, a_linear), (b, b_linear) = (field.split([field.shape[1] - 1, 1], 1) for field in (own, tagged))
-        return a + b, (a * b).sum(1, keepdim=True) + a_linear + b_linear, linear(torch.cat([a, b], dim=1), first_layer)
+        return a + b, (a * b).sum(1, keepdim=True) + a_linear + b_linear, linear(torch.cat([a, b], dim=1), weight, bias)
 
 
 class DeepFM(nn.Module):
@@ -55,15 +55,15 @@ class DeepFM(nn.Module):
     def forward(self, user: Tensor, item: Tensor) -> Tensor:
         """user [n], and item [n] or [several, n] -> the shape of `item`."""
         for_users, for_items = self.first.weight.chunk(2, dim=1)
-        ours, our_terms, our_hidden = _once_each(self.users, user, for_users)
-        theirs, their_terms, their_hidden = _once_each(self.items, item, for_items)
-        deep = self.last(self.middle((our_hidden + self.first.bias + their_hidden).relu_()).relu_())
-        return (our_terms + their_terms + deep).squeeze(-1) + (ours * theirs).sum(-1)
+        ours, our_terms, our_hidden = _once_each(self.users, user, for_users, self.first.bias)
+        theirs, their_terms, their_hidden = _once_each(self.items, item, for_items, None)
+        deep = self.last(self.middle((our_hidden + their_hidden).relu_().flatten(0, -2)).relu_()).view(item.shape)
+        return (our_terms + their_terms).squeeze(-1) + deep + (ours * theirs).sum(-1)
 
     @torch.no_grad()
     def towers(self) -> Towers:
         (ours, our_terms, our_hidden), (theirs, their_terms, their_hidden) = (
-            side(torch.arange(len(side.own)), layer)
+            side(torch.arange(len(side.own)), layer, None)
             for side, layer in zip((self.users, self.items), self.first.weight.chunk(2, dim=1), strict=True)
         )
         return Towers(
@@ -86,14 +86,14 @@ class DeepFM(nn.Module):
         return weight * _sum_of_squares([*tables, *weights]) + (linear_weight - weight) * terms
 
 
-def _once_each(side: Side, index: Tensor, first_layer: Tensor) -> list[Tensor]:
+def _once_each(side: Side, index: Tensor, *first_layer: Tensor | None) -> list[Tensor]:
     """A side's parts at `index` of any shape. A small side is quicker to work out whole, and then look up."""
     flat = index.flatten()
     if len(side.own) < len(flat):
-        parts = [part.index_select(0, flat) for part in side(torch.arange(len(side.own)), first_layer)]
+        parts = [part.index_select(0, flat) for part in side(torch.arange(len(side.own)), *first_layer)]
     else:
-        parts = side(flat, first_layer)
-    return [part.view(*index.shape, -1) for part in parts]
+        parts = side(flat, *first_layer)
+    return [part.unflatten(0, index.shape) for part in parts]
 
 
 def _sum_of_squares(tensors: list[Tensor]) -> Tensor:

@@ -14,6 +14,7 @@ from recause.models.core.model import DivergedError, require_finite
 from recause.planning.users.model import UserModelConfig
 
 _LEAST_BATCHES = 12
+_MOST_WEIGHTS_PER_ROW = 200
 
 
 def split_rows(rewards: Tensor, config: UserModelConfig, generator: torch.Generator) -> tuple[Tensor, Tensor]:
@@ -58,7 +59,9 @@ def _epochs(
     generator: torch.Generator,
 ) -> Iterator[int]:
     optimizer = Adam(module.parameters(), config.learning_rate)
-    batches = min(len(rows), max(_LEAST_BATCHES, len(rows) // config.batch_size))
+    # Each step updates every weight, so a large model takes large batches.
+    batch_size = max(config.batch_size, sum(own.numel() for own in module.parameters()) // _MOST_WEIGHTS_PER_ROW)
+    batches = min(len(rows), max(_LEAST_BATCHES, len(rows) // batch_size))
     epochs = min(config.epochs, math.ceil(config.most_rows / len(rows)))
     for epoch in range(epochs):
         for number, batch in enumerate(rows[torch.randperm(len(rows), generator=generator)].tensor_split(batches)):
