@@ -20,7 +20,7 @@ RIVALS = {
 
 def ndcg(problem, name, given):
     choices = choose_settings(models[name], problem, given, DEFAULT_TRIALS)
-    return rank_test_rows(cross_fit(models[name], problem, choices, 0), problem.held_out, [5]).table.ndcg_at_5.mean()
+    return rank_test_rows(cross_fit(models[name], problem, choices, 0), problem, [5]).table.ndcg_at_5.mean()
 
 
 def main():

@@ -3,7 +3,7 @@ protocol: [holdout, paper]
 seeds: 5
 models:
   [recrec-i, recrec-f, recrec-i-paper, recrec-f-paper, recrec-lightgcn, recrec-average, recrec-no-exposure,
-   popularity, mf, wmf, expomf, rel-mf, cjmf, biser, ease]
+   popularity, mf, wmf, expomf, rel-mf, cjmf, biser, ease, recrec-informed]
 
 # With 237 users to score, a wide search mostly picks noise. These narrower ranges come from cross-validation
 # on the training ratings, and are the same for every model that has the setting.
@@ -13,6 +13,7 @@ settings:
     regularization: {low: 0.15, high: 0.6}
     nonclick_ratio: {low: 1, high: 8}
   recrec-f: *narrow
+  recrec-informed: *narrow
   recrec-no-exposure: *narrow
   wmf: *narrow
   rel-mf: *narrow

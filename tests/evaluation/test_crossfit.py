@@ -4,8 +4,9 @@ from optuna.storages import InMemoryStorage
 
 from recause.data.splits import hold_out
 from recause.errors import RecauseError
-from recause.evaluation.choices import Problem, choose_settings, values_at
+from recause.evaluation.choices import Problem, choose_settings
 from recause.evaluation.crossfit import cross_fit, rank_test_rows
+from recause.evaluation.protocols import values_at
 from recause.evaluation.ranking import ranking_metrics
 from recause.evaluation.search import Trials, search
 from recause.evaluation.space import SearchSpace
@@ -55,7 +56,7 @@ def test_each_user_is_scored_by_their_folds_choice(problem):
     settings = [MODEL.config(epochs=epochs).model_dump() for epochs in (1, 20)]
     by_fold, held_out = [0, 1, 1, 0, 1], problem.held_out
     choices = built_in(problem, 1).model_copy(update={"settings": settings, "by_fold": {"holdout": by_fold}})
-    table = rank_test_rows(cross_fit(MODEL, problem, choices, 4), held_out, [5]).table
+    table = rank_test_rows(cross_fit(MODEL, problem, choices, 4), problem, [5]).table
     rows = held_out.rows["holdout"]
     for fold, index in enumerate(by_fold):
         scores = values_at(MODEL.fit(problem.clicks, MODEL.config(**settings[index]), 4).preference, rows)

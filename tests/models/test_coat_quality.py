@@ -37,4 +37,4 @@ def test_quality_band(name, published):
     given = yaml.safe_load((REPOSITORY / "conf/coat/parameters.yml").read_text())["settings"].get(name, {})
     fit = cross_fit(models[name], problem, choose_settings(models[name], problem, given, 12), 0)
     low, high = BANDS[name]
-    assert low < rank_test_rows(fit, problem.held_out, [5]).table.ndcg_at_5.mean() < high
+    assert low < rank_test_rows(fit, problem, [5]).table.ndcg_at_5.mean() < high

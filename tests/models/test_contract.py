@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from recause.evaluation.choices import values_at
+from recause.data.log import Log, log_rows, vocabulary
+from recause.evaluation.protocols import values_at
 from recause.evaluation.ranking import ranking_metrics
 from recause.models import models
 from recause.models.core.clicks import Clicks
@@ -13,12 +14,22 @@ from recause.models.core.model import DivergedError
 every_model = pytest.mark.parametrize("model", models.all.values(), ids=list(models.all))
 
 
+def logged(user, item, shape):
+    """With one more row that is no click, and tags that say nothing, for the models that use those."""
+    users, items = vocabulary(range(shape[0])), vocabulary(range(shape[1]), [[str(own % 3)] for own in range(shape[1])])
+    users["tags"] = [["all"]] * shape[0]
+    rows = log_rows(
+        np.append(user, shape[0] - 1), np.append(item, shape[1] - 1), np.arange(len(user) + 1) < len(user), 1
+    )
+    return Clicks.from_log(Log(rows=rows, users=users, items=items))
+
+
 @pytest.fixture(scope="module")
 def two_camps():
     """Even users like even items, and odd users odd ones. Half of the likes are clicked."""
     liked = np.add.outer(np.arange(80), np.arange(60)) % 2 == 0
     clicked = liked & (np.random.default_rng(0).random(liked.shape) < 0.5)
-    return Clicks(*np.nonzero(clicked), liked.shape), liked, clicked
+    return logged(*np.nonzero(clicked), liked.shape), liked, clicked
 
 
 def table(scorer, users=80):
@@ -63,13 +74,13 @@ def test_pairs_rows_and_a_saved_copy_agree(model, two_camps, tmp_path):
 @every_model
 @pytest.mark.parametrize("shape", [(1, 1), (1, 4), (4, 1), (5, 6)])
 def test_one_click_gives_finite_scores(model, shape):
-    scorer = model.fit(Clicks(np.array([0]), np.array([0]), shape), model.default_config(), 0)
+    scorer = model.fit(logged(np.array([0]), np.array([0]), shape), model.default_config(), 0)
     assert table(scorer, shape[0]).isfinite().all()
 
 
 @every_model
 def test_items_that_nobody_clicked_do_not_lead(model, clicks):
-    wider = Clicks(clicks.user.numpy(), clicks.item.numpy(), (600, 330))
+    wider = logged(clicks.user.numpy(), clicks.item.numpy(), (600, 330))
     best = table(model.fit(wider, model.default_config(), 0), 600).topk(5).indices
     assert (best >= 300).float().mean() < 0.05
 

@@ -1,5 +1,8 @@
+import pandas as pd
 import pytest
 
+import recause
+from recause.evaluation.ranking import ranking_metrics
 from recause.pipelines.planning import nodes
 from recause.planning.environment import EnvironmentConfig
 from recause.planning.outlook import SimulatorConfig
@@ -19,3 +22,44 @@ def planned(world):
     planners = nodes.train(rules, model, SimulatorConfig(strength=[30, 1]), PPOConfig(rounds=4), seed=0)
     played = nodes.play(rules, truth, model, planners, policy="cirs", seed=0, modes=["no_repeat", "free"])
     return nodes.export_planner(log, rules, truth, model, planners), played
+
+
+@pytest.fixture(scope="session")
+def with_ids(world):
+    users, items = world.log.users.id.to_numpy(), world.log.items.id.to_numpy()
+    return lambda rows: pd.DataFrame(
+        {"who": users[rows.user], "what": items[rows.item], "click": rows.click.to_numpy()}
+    )
+
+
+@pytest.fixture(scope="session")
+def shown(world, with_ids):
+    return with_ids(world.log.rows)
+
+
+@pytest.fixture(scope="session")
+def clicked(shown):
+    return shown.loc[shown.click, ["who", "what"]]
+
+
+@pytest.fixture(scope="session")
+def from_clicks(clicked):
+    return recause.fit(clicked, user="who", item="what")
+
+
+@pytest.fixture(scope="session")
+def from_impressions(shown):
+    return recause.fit(shown, user="who", item="what", label="click")
+
+
+@pytest.fixture(scope="session")
+def unbiased_ndcg(held_out, with_ids, clicked):
+    """Of a model, on the randomly exposed rows of the users and items that have a click."""
+    rows = with_ids(held_out.rows["holdout"])
+    rows = rows[rows.who.isin(clicked.who) & rows.what.isin(clicked.what)]
+
+    def measure(score, keep=lambda rows: rows):
+        own = keep(rows)
+        return ranking_metrics(pd.factorize(own.who)[0], own.click.to_numpy(), score(own), [5])[1]["ndcg_at_5"].mean()
+
+    return measure

@@ -4,103 +4,156 @@ import pytest
 
 import recause
 from recause import RecauseError
-from recause.evaluation.ranking import ranking_metrics
+
+CAUSES = ["clicked", "liked_unshown", "shown_unliked", "neither"]
 
 
-def with_ids(world, rows):
-    users, items = world.log.users.id.to_numpy(), world.log.items.id.to_numpy()
-    return pd.DataFrame({"who": users[rows.user], "what": items[rows.item], "click": rows.click.to_numpy()})
-
-
-@pytest.fixture(scope="module")
-def log(world):
-    return with_ids(world, world.log.rows)
-
-
-@pytest.fixture(scope="module")
-def model(log):
-    return recause.fit(log, user="who", item="what", label="click")
-
-
-def test_its_own_search_beats_popularity_on_random_rows(world, held_out, log, model):
-    rows = held_out.rows["holdout"]
-    known = with_ids(world, rows).what.isin(log.what).to_numpy()
-
-    def ndcg(fitted):
-        scores = fitted.score(with_ids(world, rows[known]))
-        return ranking_metrics(rows.user[known].to_numpy(), rows.click[known].to_numpy(), scores, [5])[1][
-            "ndcg_at_5"
-        ].mean()
-
-    assert ndcg(model) > ndcg(recause.fit(log, user="who", item="what", label="click", model="popularity")) + 0.08
-
-
-def test_settings_repeat_the_fit_whatever_the_row_order(log, model, monkeypatch):
-    monkeypatch.setattr("recause.evaluation.validation.search", None)
-    shuffled = pd.concat([log, log.head(50)]).sample(frac=1, random_state=0)
-    again = recause.fit(shuffled, user="who", item="what", label="click", **model.settings)
-    assert np.array_equal(again.score(log), model.score(log))
-
-
-def test_recommend_is_a_plain_sort_of_unclicked_items(log, model):
-    top = model.recommend(["u7", "u3"], k=10)
-    assert list(top.columns) == ["user", "item", "rank", "score"]
+@pytest.mark.parametrize("by", ["preference", "click"])
+def test_recommend_is_a_plain_sort_of_unseen_items(shown, from_impressions, by):
+    top = from_impressions.recommend(["u7", "u3"], k=10, by=by)
+    assert list(top.columns) == ["user", "item", "rank", "score", "basis"]
     assert top.user.tolist() == ["u7"] * 10 + ["u3"] * 10
     for user, own in top.groupby("user"):
-        pairs = pd.DataFrame(
-            {"who": user, "what": sorted(set(log.what) - set(log.what[(log.who == user) & log.click]))}
-        )
-        best = pairs.assign(score=model.score(pairs)).nlargest(10, "score")
+        pairs = pd.DataFrame({"who": user, "what": sorted(set(shown.what) - set(shown.what[shown.who == user]))})
+        best = pairs.assign(score=from_impressions.score(pairs, by=by)).nlargest(10, "score")
         assert own.item.tolist() == best.what.tolist()
-        assert own.score.tolist() == pytest.approx(best.score.tolist())
+        assert own.score.tolist() == pytest.approx(best.score.tolist(), rel=1e-5)
         assert own["rank"].tolist() == list(range(1, 11))
+    assert from_impressions.recommend(by=by).query("user == 'u7'").item.tolist() == top.item[:10].tolist()
 
 
-def test_a_long_list_is_cut_short_and_never_padded(log, model):
-    clicked = log[(log.who == "u7") & log.click]
-    assert len(model.recommend("u7", k=10_000)) == log.what.nunique() - len(clicked)
-    assert len(model.recommend("u7", k=10_000, include_seen=True)) == log.what.nunique()
-    assert model.recommend([]).empty
-    assert len(model.recommend(k=2)) == 2 * log.who.nunique()
+def test_a_long_list_is_cut_short_and_never_padded(clicked, from_clicks):
+    assert len(from_clicks.recommend("u7", k=10_000)) == clicked.what.nunique() - (clicked.who == "u7").sum()
+    assert len(from_clicks.recommend("u7", k=10_000, include_seen=True)) == clicked.what.nunique()
+    assert from_clicks.recommend([]).empty
+    assert len(from_clicks.recommend(k=2)) == 2 * clicked.who.nunique()
 
 
-@pytest.mark.parametrize("ids", [["00123", "123", "NA", "1e5", "é"], [2**62 + step for step in range(5)]])
-def test_ids_come_back_as_given_from_a_saved_model(ids, tmp_path):
-    frame = pd.DataFrame({"user": ids + ids, "item": ids + ids[1:] + ids[:1]})
-    fitted = recause.fit(frame, epochs=2, dimension=2)
-    fitted.save(tmp_path / "model")
-    top = recause.load(tmp_path / "model").recommend(ids, k=1)
-    assert top.equals(fitted.recommend(ids, k=1))
-    assert top.user.tolist() == ids
-    assert set(top.item) <= set(ids)
+def test_allow_and_block_lists(from_clicks):
+    best = from_clicks.recommend("u7", k=6).item.tolist()
+    assert from_clicks.recommend("u7", k=4, block=[*best[:2], "gone"]).item.tolist() == best[2:]
+    assert from_clicks.recommend("u7", allow=best[::-1], block=best[3]).item.tolist() == best[:3] + best[4:]
+    assert from_clicks.recommend("u7", allow=[]).empty
 
 
-def test_save_replaces_a_model_but_nothing_else(model, tmp_path):
-    model.save(tmp_path)
-    model.save(tmp_path)
+def test_folded_in_users_do_nearly_as_well_as_fitted_ones(clicked, from_clicks, unbiased_ndcg):
+    is_new = clicked.who.str.endswith(("1", "2"))
+    history = clicked[is_new]
+    model = recause.fit(clicked[~is_new], user="who", item="what", **from_clicks.settings)
+
+    def keep(rows):
+        return rows[rows.who.isin(history.who) & rows.what.isin(model.items.id)]
+
+    def scores(**options):
+        top = model.recommend(history.who.unique(), k=1000, include_seen=True, **options).set_index(["user", "item"])
+        return lambda rows: top.score[list(zip(rows.who, rows.what, strict=True))].to_numpy()
+
+    folded = unbiased_ndcg(scores(history=history), keep)
+    assert folded > unbiased_ndcg(from_clicks.score, keep) - 0.02
+    assert folded > unbiased_ndcg(scores(), keep) + 0.05  # the fallback
+
+
+def test_a_history_is_added_to_the_log_and_its_label_is_heeded(shown, from_impressions):
+    first, second = from_impressions.recommend("u7", k=2).item
+    history = pd.DataFrame({"who": ["u7", "u7", "new"], "what": [first, "gone", second], "click": [1, 1, 0]})
+    top = from_impressions.recommend(history=history, k=1000)
+    assert top.groupby("user").basis.first().to_dict() == {"u7": "history", "new": "fallback"}
+    assert set(top.item[top.user == "u7"]) == set(shown.what) - set(shown.what[shown.who == "u7"]) - {first}
+    assert second not in set(top.item[top.user == "new"])
+
+
+def test_an_id_of_another_type_never_passes_for_a_new_user():
+    model = recause.fit(pd.DataFrame({"user": ["1", "1", "2"], "item": ["a", "b", "a"]}), model="popularity")
+    with pytest.raises(RecauseError, match="id 1 is of another type"):
+        model.recommend([1])
+
+
+def test_similar_items_are_liked_by_the_same_users(world, from_impressions):
+    similar = from_impressions.similar_items(from_impressions.items.id[:100], k=3)
+    truth = np.corrcoef((world.truth.preference - world.truth.preference.mean(1, keepdims=True)).T)
+    first, second = (similar[name].str[1:].astype(int) for name in ("item", "similar"))
+    assert (first != second).all()
+    assert truth[first, second].mean() > 0.35
+
+
+def test_logged_pairs_have_exact_causes(shown, from_impressions):
+    table = from_impressions.explain(shown)
+    assert table.clicked.equals(shown.click.astype(float))
+    assert table.shown_unliked.equals(1 - table.clicked)
+    assert not table[["liked_unshown", "neither"]].any(axis=None)
+    assert table.preference.tolist() == from_impressions.score(shown).tolist()
+
+
+def test_unlogged_pairs_follow_bayes_rule(clicked, from_clicks, from_impressions):
+    pairs = from_impressions.recommend(clicked.who[:50], allow=clicked.what).rename(
+        columns={"user": "who", "item": "what"}
+    )
+    known = from_impressions.explain(pairs)
+    assert known.liked_unshown.tolist() == pytest.approx(known.preference.tolist())
+    assert not known.shown_unliked.any()
+    for table in (from_clicks.explain(pairs), from_impressions.explain(pairs, unlogged="unknown")):
+        p, q = table.preference, table.exposure
+        expected = (
+            np.column_stack([0 * p, p * (1 - q), q * (1 - p), (1 - p) * (1 - q)]) / (1 - p * q).to_numpy()[:, None]
+        )
+        assert table[CAUSES].to_numpy() == pytest.approx(expected)
+
+
+def every_pair(model):
+    pairs = pd.merge(model.users.id.rename("who"), model.items.id.rename("what"), how="cross")
+    return pairs, (pairs.who.str[1:].astype(int), pairs.what.str[1:].astype(int))
+
+
+def test_from_clicks_alone_only_the_product_is_calibrated_and_the_output_says_so(clicked, from_clicks):
+    table = from_clicks.explain(every_pair(from_clicks)[0])
+    assert (table.preference * table.exposure).sum() == pytest.approx(len(clicked), rel=0.15)
+    assert set(table.basis) == {"exposure prior"}
+    assert from_clicks.check.reliability is None
+
+
+@pytest.mark.parametrize("basis", ["impressions", "random rows"])
+def test_calibrated_probabilities_match_the_planted_ones(world, with_ids, clicked, from_impressions, basis):
+    model = from_impressions
+    if basis == "random rows":
+        model = recause.fit(
+            clicked, user="who", item="what", label="click", random_rows=with_ids(world.random_rows.rows)
+        )
+    pairs, places = every_pair(model)
+    table, bins = model.explain(pairs), model.check.reliability
+    assert model.basis == basis
+    assert table.exposure.mean() == pytest.approx(world.truth.exposure[places].mean(), rel=0.4)
+    assert table.preference.mean() == pytest.approx(
+        world.truth.preference[places].mean(), abs=0.03 if basis == "random rows" else 0.12
+    )
+    assert (bins.predicted - bins.observed).abs().mean() < 0.05
+
+
+def test_underexposed_items_are_those_that_users_missed(world, from_impressions):
+    missed = (world.truth.preference * (1 - world.truth.exposure)).sum(0)
+    found = from_impressions.underexposed_items(10).item.str[1:].astype(int)
+    assert missed[found].mean() > np.quantile(missed, 0.85)
+
+
+def test_save_replaces_a_model_but_nothing_else(from_impressions, tmp_path):
+    from_impressions.save(tmp_path)
+    from_impressions.save(tmp_path)
     (tmp_path / "notes.txt").write_text("mine")
     with pytest.raises(RecauseError, match="left as it is"):
-        model.save(tmp_path)
-    assert recause.load(tmp_path).settings == model.settings
+        from_impressions.save(tmp_path)
+    assert recause.load(tmp_path).settings == from_impressions.settings
 
 
 @pytest.mark.parametrize(
-    ("change", "options", "message"),
+    ("call", "message"),
     [
-        ({}, {"user": "name"}, "no column named 'name'. The columns are"),
-        ({}, {"model": "recrec"}, "Did you mean 'recrec-"),
-        ({}, {"dimensions": 4}, "Did you mean 'dimension'"),
-        ({"who": None}, {}, "'who' has .* missing values"),
-        ({"click": 4}, {}, "must hold 0 and 1"),
-        ({"click": False}, {}, "no clicks"),
-        ({"what": "i1"}, {}, "no tastes to learn"),
+        (lambda model: model.score(pd.DataFrame({"who": ["nobody"], "what": ["i1"]})), r"no user \['nobody'\]"),
+        (lambda model: model.recommend([None]), "user id is missing"),
+        (lambda model: model.recommend("u1", k=0), "k must be"),
+        (lambda model: model.recommend("u1", by="fame"), "by must be 'preference' or 'click'"),
+        (lambda model: model.similar_items("gone"), r"no item \['gone'\]"),
+        (lambda model: model.underexposed_items(unlogged="unshown"), "clicks alone does not say"),
     ],
 )
-def test_bad_input_is_named(log, change, options, message):
+def test_bad_requests_are_named(from_clicks, call, message):
     with pytest.raises(RecauseError, match=message):
-        recause.fit(log.assign(**change), **{"user": "who", "item": "what", "label": "click", **options})
-
-
-def test_unknown_ids_are_named(model):
-    with pytest.raises(RecauseError, match=r"no user \['nobody'\]"):
-        model.recommend(["u1", "nobody"])
+        call(from_clicks)

@@ -43,6 +43,11 @@ class Log(Stored):
     def has_times(self) -> bool:
         return bool(self.rows[TIME].notna().any())
 
+    @property
+    def has_impressions(self) -> bool:
+        """Whether any row was shown and not clicked."""
+        return not self.rows[CLICK].all()
+
     def playable(self, kind: str) -> np.ndarray:
         """The indices of the users or the items that sessions are played with. `kind` is USER or ITEM."""
         names = self.users if kind == USER else self.items
@@ -51,6 +56,25 @@ class Log(Stored):
     def pair_keys(self) -> np.ndarray:
         """One integer per row, equal for rows of the same user and item."""
         return self.rows[USER].to_numpy(np.int64) * len(self.items) + self.rows[ITEM].to_numpy()
+
+    def distinct(self) -> "Log":
+        """A row for each pair, by user and then item: clicked if it ever was, with its best reward and first time."""
+        keys = self.pair_keys()
+        if (keys[1:] > keys[:-1]).all():
+            return self
+        order = keys.argsort()
+        starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+        user, item = (self.rows[name].to_numpy()[order[starts]] for name in (USER, ITEM))
+        click, reward, time = (
+            merge.reduceat(self.rows[name].to_numpy()[order], starts)
+            for name, merge in ((CLICK, np.maximum), (REWARD, np.maximum), (TIME, np.fmin))
+        )
+        return self.with_rows(log_rows(user, item, click, reward, time))
+
+    def without_newcomers(self) -> "Log":
+        """Less the users and items at the end of the vocabularies that have features and no rows."""
+        users, items = self.users[: self.rows[USER].max() + 1], self.items[: self.rows[ITEM].max() + 1]
+        return self.model_copy(update={"users": users, "items": items})
 
     def with_rows(self, rows: pd.DataFrame) -> "Log":
         return Log(rows=rows.reset_index(drop=True), users=self.users, items=self.items)

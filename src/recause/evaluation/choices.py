@@ -2,26 +2,26 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from hashlib import sha256
 from statistics import mode
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import torch
 from pydantic import Field
 
 from recause.config import Config
-from recause.data.columns import CLICK, ITEM, USER
 from recause.data.log import Log
 from recause.data.splits import FOLDS, HeldOut
-from recause.evaluation.ranking import METRICS, ranking_metrics
+from recause.evaluation.protocols import rank_among_rows
+from recause.evaluation.ranking import METRICS
 from recause.evaluation.search import DEFAULT_TRIALS, Settings, Trial, Trials, search
 from recause.evaluation.space import SearchSpace
 from recause.evaluation.validation import ClickJudge
 from recause.models.core.clicks import Clicks
 from recause.models.core.model import Model
-from recause.models.core.scorers import Scorer, Table
+from recause.models.core.scorers import Scorer
 from recause.storage import Stored
 
 
@@ -67,10 +67,6 @@ class Choices(Stored):
         return self.model_copy(update={"settings": [own | changes for own in self.settings]})
 
 
-def values_at(table: Table, rows: pd.DataFrame) -> np.ndarray:
-    return table.at(torch.tensor(rows[USER].to_numpy()), torch.tensor(rows[ITEM].to_numpy())).numpy()
-
-
 def cutoff_of(metric: str) -> int:
     return int(metric.rpartition("_")[2])
 
@@ -81,27 +77,27 @@ class Problem:
     def __init__(self, log: Log, held_out: HeldOut, metric: str) -> None:
         self.log, self.held_out, self.metric = log, held_out, metric
         self.clicks = Clicks.from_log(held_out.training(log))
-        self._click_judge = None
-        if held_out.validation is not None:
-            held = Clicks.from_log(log.with_rows(log.rows.loc[held_out.validation]))
-            self._click_judge = ClickJudge(self.clicks, held, np.random.default_rng(0))
+        self._by_clicks = held_out.validation is not None
+
+    @cached_property
+    def _click_judges(self) -> list[ClickJudge]:
+        return [ClickJudge.under(protocol, self.clicks, self.held_out.validation) for protocol in self.held_out.rows]
 
     @property
-    def choosers(self) -> int:
-        return 1 if self._click_judge else len(self.held_out.rows) * FOLDS
+    def choosers_per_protocol(self) -> int:
+        return 1 if self._by_clicks else FOLDS
 
     @property
     def score_name(self) -> str:
-        return "validation_gain" if self._click_judge else f"validation_{self.metric}"
+        return "validation_gain" if self._by_clicks else f"validation_{self.metric}"
 
     def judge(self, scorer: Scorer) -> np.ndarray:
-        """One score from held-out clicks, or else, for each protocol and fold, the other folds' mean metric."""
-        if self._click_judge:
-            return self._click_judge(scorer)
+        """For each protocol, one score from held-out clicks, or else for each fold the other folds' mean metric."""
+        if self._by_clicks:
+            return np.concatenate([judge(scorer) for judge in self._click_judges])
         scores = []
         for rows in self.held_out.rows.values():
-            ranked = rows[USER].to_numpy(), rows[CLICK].to_numpy(), values_at(scorer.preference, rows)
-            users, values = ranking_metrics(*ranked, [cutoff_of(self.metric)])
+            users, values = rank_among_rows(scorer, rows, [cutoff_of(self.metric)])
             scores += [values[self.metric][self.held_out.fold[users] != fold].mean() for fold in range(FOLDS)]
         return np.array(scores)
 
@@ -116,9 +112,10 @@ class Problem:
         """`best` has each chooser's pick."""
         protocols, picks = list(self.held_out.rows), [trial.settings for trial in best]
         distinct = [settings for index, settings in enumerate(picks) if settings not in picks[:index]]
-        shape = len(protocols), FOLDS
-        by_fold = np.resize([distinct.index(settings) for settings in picks], shape).tolist()
-        means = np.array([np.resize(trial.scores, shape).mean(1) for trial in tried])
+        shape = len(protocols), self.choosers_per_protocol
+        chosen = np.reshape([distinct.index(settings) for settings in picks], shape)
+        by_fold = np.broadcast_to(chosen, (len(protocols), FOLDS)).tolist()
+        means = np.array([trial.scores.reshape(shape).mean(1) for trial in tried])
         scores = pd.DataFrame(means, columns=[f"{self.score_name}/{protocol}" for protocol in protocols])
         return Choices(
             model=model.name,

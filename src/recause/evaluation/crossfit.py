@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from recause.data.columns import CLICK, USER
+from recause.data.columns import USER
 from recause.data.splits import HeldOut
-from recause.evaluation.choices import Choices, Problem, values_at
-from recause.evaluation.ranking import ranking_metrics
+from recause.evaluation.choices import Choices, Problem
+from recause.evaluation.protocols import rank_rows
 from recause.evaluation.space import stops
 from recause.models.core.model import Model
 from recause.models.core.scorers import Scorer
@@ -63,13 +63,12 @@ def cross_fit(model: Model[Any], problem: Problem, choices: Choices, seed: int, 
     return CrossFit(choices=choices, seed=seed, scorers=scorers, curve=pd.DataFrame(curve))
 
 
-def rank_test_rows(fit: CrossFit, held_out: HeldOut, cutoffs: Sequence[int]) -> UserMetrics:
+def rank_test_rows(fit: CrossFit, problem: Problem, cutoffs: Sequence[int]) -> UserMetrics:
     tables = []
-    for protocol in held_out.rows:
+    for protocol in problem.held_out.rows:
         parts = []
-        for scorer, rows in fit.shares(held_out, protocol):
-            scores = values_at(scorer.preference, rows)
-            users, values = ranking_metrics(rows[USER].to_numpy(), rows[CLICK].to_numpy(), scores, cutoffs)
+        for scorer, rows in fit.shares(problem.held_out, protocol):
+            users, values = rank_rows(protocol, scorer, rows, problem.clicks, problem.held_out.validation, cutoffs)
             parts.append(pd.DataFrame({"protocol": protocol, "seed": fit.seed, USER: users, **values}))
         tables.append(pd.concat(parts).sort_values(USER))
     return UserMetrics(model=fit.choices.model, budget=fit.choices.budget, table=pd.concat(tables, ignore_index=True))

@@ -9,9 +9,9 @@ from torch import Tensor
 
 from recause.data.columns import CLICK
 from recause.data.log import Log
-from recause.evaluation.choices import values_at
 from recause.evaluation.crossfit import CrossFit
 from recause.evaluation.intervals import summarise
+from recause.evaluation.protocols import values_at
 from recause.models.core.clicks import Clicks
 from recause.models.core.scorers import Scorer
 from recause.models.recrec import posterior
@@ -48,7 +48,7 @@ def _describe(scorer: Scorer, alpha: float, log: Log, clicks: Clicks) -> dict[tu
     users = torch.arange(0, clicks.n_users, 1 + clicks.n_users * clicks.n_items // _MOST_PAIRS)
     preference, exposure = (table.natural(table.rows(users)).float() for table in (scorer.preference, scorer.exposure))
     clicked = torch.zeros_like(preference)
-    clicked[clicks.of_users(users)] = 1
+    clicked[clicks.lists.of(users)] = 1
     liked, shown = (case * (1 - clicked) for case in posterior(preference, exposure, alpha))
     tables = {
         "exposure": exposure,

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from recause.data.columns import CLICK, ITEM, USER
 from recause.data.truth import Truth
-from recause.evaluation.choices import values_at
+from recause.evaluation.protocols import values_at
 from recause.models.core.scorers import Scorer, Table
 from recause.models.recrec import posterior
 

@@ -8,12 +8,13 @@ import torch
 
 from recause.data.columns import USER
 from recause.data.log import Log
-from recause.data.splits import HeldOut
+from recause.data.splits import LOGGED, HeldOut
 from recause.data.truth import Truth
+from recause.evaluation.choices import Problem
 from recause.evaluation.crossfit import CrossFit, UserMetrics, rank_test_rows
 from recause.evaluation.probabilities import log_losses, variances
-from recause.models.core.clicks import Clicks
-from recause.models.core.scorers import best_items
+from recause.evaluation.protocols import ranked_table
+from recause.models.core.top import best_items
 
 LIST_LENGTH = 10
 
@@ -26,18 +27,19 @@ def score_users(
     `popularity_at_10` is their mean percentile by clicks, so 0.5 is no bias. `coverage_at_10` is the share of
     items that anyone gets. It is the same for all users of a seed, so its interval is over seeds alone.
     """
-    clicks = Clicks.from_log(held_out.training(log))
+    problem = Problem(log, held_out, fit.choices.metric)
+    clicks = problem.clicks
     percentile = (pd.Series(clicks.per_item).rank().to_numpy() - 0.5) / clicks.n_items
     tables = {}
     for protocol in held_out.rows:
         parts, reached = [], np.zeros(clicks.n_items, dtype=bool)
         for scorer, rows in fit.shares(held_out, protocol):
             users = rows[USER].unique()
-            top = best_items(scorer.preference, torch.tensor(users), LIST_LENGTH, clicks.item, clicks.user_starts)
+            top = best_items(ranked_table(protocol, scorer), torch.tensor(users), LIST_LENGTH, clicks.lists)
             reached[top.item] = True
             popularity = pd.Series(percentile[top.item.numpy()]).groupby(users[top.row.numpy()]).mean()
-            columns = log_losses(scorer, rows, truth) | variances(scorer, users, truth)
+            columns = {} if protocol in LOGGED else log_losses(scorer, rows, truth) | variances(scorer, users, truth)
             parts.append(pd.DataFrame({**columns, f"popularity_at_{LIST_LENGTH}": popularity}))
         tables[protocol] = pd.concat(parts).assign(**{f"coverage_at_{LIST_LENGTH}": reached.mean()})
-    ranked = rank_test_rows(fit, held_out, cutoffs)
+    ranked = rank_test_rows(fit, problem, cutoffs)
     return ranked.model_copy(update={"table": ranked.table.join(pd.concat(tables), on=["protocol", USER])})

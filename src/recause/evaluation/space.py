@@ -5,7 +5,7 @@ from typing import Any
 
 from recause.config import Config
 from recause.errors import RecauseError
-from recause.models.core.model import Model, Range
+from recause.models.core.model import Ladder, Model, Range
 
 _STOPS = (0.125, 0.25, 0.5, 0.75, 1)  # shares of `epochs` at which a trial may stop
 
@@ -29,10 +29,11 @@ class SearchSpace:
             for own in values:
                 model.config.parse({key: own}, where)
 
-    @property
-    def is_one_fit(self) -> bool:
-        fixed = all(isinstance(options, list) and len(options) == 1 for options in self.options.values())
-        return fixed and not self.may_stop_early
+    def ladder(self, key: str) -> Ladder:
+        """From the middle. A range has seven rungs."""
+        options = self.options[key]
+        rungs = options if isinstance(options, list) else [self._pick(key, step / 6) for step in range(7)]
+        return Ladder(rungs, rungs[(len(rungs) - 1) // 2])
 
     def config_at(self, point: Sequence[float]) -> Config:
         """`point` has a coordinate from 0 to 1 for each of `options`, and may have more."""

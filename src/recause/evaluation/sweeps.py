@@ -21,7 +21,7 @@ WHOLE = "nothing"
 
 def _rank(problem: Problem, choices: Choices, seeds: int) -> UserMetrics:
     fits = (cross_fit(models[choices.model], problem, choices, seed, with_curve=False) for seed in range(seeds))
-    return UserMetrics.gathered([rank_test_rows(fit, problem.held_out, [cutoff_of(problem.metric)]) for fit in fits])
+    return UserMetrics.gathered([rank_test_rows(fit, problem, [cutoff_of(problem.metric)]) for fit in fits])
 
 
 def vary_setting(problem: Problem, choices: Choices, setting: str, levels: Sequence[float], seeds: int) -> pd.DataFrame:

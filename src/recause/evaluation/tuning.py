@@ -37,7 +37,7 @@ def tune_settings(
     journal = storage(f"{model.name}-{problem.digest(model, given)}")
     best = []
     tried: dict[str, Trial] = {}
-    for chooser in range(problem.choosers):
+    for chooser in range(problem.choosers_per_protocol * len(problem.held_out.rows)):
         study = optuna.create_study(storage=journal, study_name=str(chooser), direction="maximize", load_if_exists=True)
         for number in range(len(_finished(study)), budget):
             study.sampler = optuna.samplers.TPESampler(seed=number, constant_liar=False)

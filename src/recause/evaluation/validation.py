@@ -1,78 +1,62 @@
-"""Judging a model from clicks alone, for logs that have no randomly exposed rows."""
+"""Judging a model by held-out clicks, for logs that have no randomly exposed rows."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import torch
 
-from recause.errors import RecauseError
-from recause.evaluation.search import Settings, Trials, search
-from recause.evaluation.space import SearchSpace
+from recause.data.columns import CLICK
+from recause.data.splits import LOGGED, split_log
+from recause.evaluation.climbing import climb
+from recause.evaluation.protocols import click_weights, indices, ranked_table
+from recause.evaluation.search import Settings
 from recause.models.core.clicks import Clicks
 from recause.models.core.model import Model
+from recause.models.core.pairs import Pairs
 from recause.models.core.scorers import Scorer
 
-_SHARE = 0.15
-_MOST_CLICKS = 20_000
-_RIVALS = 128
-_LIST_LENGTH = 20
-_LEAST_EXPOSURE = 0.1
-
-
-def split_clicks(clicks: Clicks, share: float, most: int, rng: np.random.Generator) -> tuple[Clicks, Clicks] | None:
-    """Training and held-out clicks. Each user keeps one for training; None if that leaves nothing."""
-    user, item = clicks.user.numpy(), clicks.item.numpy()
-    starts, sizes = clicks.user_starts.numpy()[:-1], np.diff(clicks.user_starts.numpy())
-    spare = np.ones(len(user), dtype=bool)
-    spare[starts[sizes > 0] + rng.integers(sizes[sizes > 0])] = False
-    if not spare.any():
-        return None
-    held = np.zeros_like(spare)
-    count = min(most, int(spare.sum()), max(1, round(share * len(user))))
-    held[rng.choice(np.flatnonzero(spare), count, replace=False)] = True
-    shape = clicks.n_users, clicks.n_items
-    return Clicks(user[~held], item[~held], shape), Clicks(user[held], item[held], shape)
+_SHORT_LIST, _LONG_LIST = 20, 500
+_LEAST_RIVALS = 128
 
 
 class ClickJudge:
-    """The gain that held-out clicks would earn in a list of randomly exposed items.
+    """The discounted gain that held-out clicks would earn in a list of `length` random items, under their weights."""
 
-    Each click is weighted by the inverse of its item's estimated exposure, so that a model gains nothing by
-    copying what the old system showed.
-    """
+    def __init__(self, protocol: str, training: Clicks, rows: pd.DataFrame, length: int = _SHORT_LIST) -> None:
+        self._protocol, self._length = protocol, length
+        self._user, self._item = indices(rows[rows[CLICK]])
+        self._weights = click_weights(protocol, training, self._item)
+        self._users, self._row = self._user.unique(return_inverse=True)
+        rivals = np.random.default_rng(0).permutation(training.n_items)[: max(length, _LEAST_RIVALS)]
+        self._rivals = torch.as_tensor(rivals)
 
-    def __init__(self, training: Clicks, held: Clicks, rng: np.random.Generator) -> None:
-        self._held = held
-        self._rivals = torch.from_numpy(rng.permutation(training.n_items)[:_RIVALS])
-        exposure = training.popularity_exposure(0.5, smoothing=1).clamp_min(_LEAST_EXPOSURE)
-        self._weight = 1 / exposure[held.item]
         # A rival that the user clicked is no rival.
-        pairs = held.user[:, None].long() * training.n_items + self._rivals
-        clicked = torch.cat([part.user.long() * training.n_items + part.item for part in (training, held)])
-        self._counts = ~torch.from_numpy(np.isin(pairs, clicked))
+        column = torch.full((training.n_items,), len(rivals)).index_put_((self._rivals,), torch.arange(len(rivals)))
+        clicked = torch.zeros(len(self._users), len(rivals) + 1, dtype=torch.bool)
+        held = Pairs(self._user.numpy(force=True), self._item.numpy(force=True), training.shape)
+        for part in (training, held):
+            row, item = part.lists.of(self._users)
+            clicked[row, column[item]] = True
+        self._counts = (~clicked[:, :-1]).float().index_select(0, self._row)
+        self._counts /= self._counts.sum(1, keepdim=True).clamp_min(1)
 
     @classmethod
-    def with_training(cls, clicks: Clicks, seed: int) -> "tuple[ClickJudge, Clicks] | None":
-        rng = np.random.default_rng(seed)
-        parts = split_clicks(clicks, _SHARE, _MOST_CLICKS, rng)
-        return parts and (cls(*parts, rng), parts[0])
+    def under(cls, protocol: str, training: Clicks, rows: pd.DataFrame) -> Self:
+        """`logged` tests the very top of all items, so its judge looks at a long list."""
+        return cls(protocol, training, rows, _LONG_LIST if protocol in LOGGED else _SHORT_LIST)
 
     def __call__(self, scorer: Scorer) -> np.ndarray:
-        own = scorer.preference.at(self._held.user, self._held.item)[:, None]
-        rivals = scorer.preference.rows(self._held.user, self._rivals)
-        above = (((rivals - own).sign() + 1) / 2 * self._counts).sum(1) / self._counts.sum(1).clamp_min(1)
-        gain = 1 / torch.log2(2 + (_LIST_LENGTH - 1) * above)
-        return (gain @ self._weight / self._weight.sum())[None].numpy()
+        table = ranked_table(self._protocol, scorer)
+        rivals = table.rows(self._users, self._rivals).index_select(0, self._row)
+        lead = rivals.sub_(table.at(self._user, self._item)[:, None]).sign_().mul_(self._counts).sum(1)
+        gain = 1 / torch.log2(2 + (self._length - 1) * (lead + 1) / 2)
+        return (gain * self._weights).mean()[None].numpy(force=True)
 
 
 def settings_from_clicks(model: Model[Any], clicks: Clicks, given: Settings, budget: int, seed: int) -> Settings:
-    space = SearchSpace(model, given)
-    if space.is_one_fit:
-        return space.config_at([0] * len(space.options)).model_dump()
-    split = ClickJudge.with_training(clicks, seed)
-    if split is None:
-        raise RecauseError(
-            "No user has clicked two different items, so there are no tastes to learn. Use model='popularity'."
-        )
-    judge, training = split
-    return search(Trials(space, training, seed, judge), budget)[0].settings
+    assert clicks.log is not None
+    split = split_log(clicks.log, (0.1, 0), 10_000, np.random.default_rng(seed))
+    training = Clicks.from_log(split.training)
+    judge = ClickJudge("logged_weighted", training, split.validation)
+    return climb(model, training, given, judge, seed, budget).settings

@@ -9,7 +9,7 @@ from torch import Tensor
 from recause.config import Config
 from recause.models.core.clicks import Clicks
 from recause.models.core.model import Epoch, Model, Range, Space, require_finite, require_visitable
-from recause.models.core.scorers import Factors, Mixture, Scorer, positions_of
+from recause.models.core.scorers import Factors, Mixture, Scorer
 from recause.models.core.start import xavier
 
 _LEAST_PROPENSITY = 0.1
@@ -49,7 +49,7 @@ class Autoencoder:
         the gradient passes through t, as in the authors' code.
         """
         encoder, decoder, hidden_bias, output_bias = self.weights
-        row, position = positions_of(self.clicks.user_starts, batch)
+        row, position = self.clicks.lists.positions(batch)
         item = self.clicks.item[position]
         hidden = hidden_bias.repeat(len(batch), 1).index_add_(0, row, encoder.index_select(0, item)).sigmoid_()
         output = torch.addmm(output_bias, hidden, decoder.T).sigmoid_()

@@ -54,7 +54,7 @@ def _posteriors(own: Tensor, other: Tensor, clicks: Clicks, exposure: Tensor) ->
     for block in torch.arange(len(own)).split(max(1, _PAIRS_PER_BLOCK // len(other))):
         scores, prior = own[block] @ other.T, log_odds if len(log_odds) == 1 else log_odds[block]
         posterior = torch.addcmul(prior, scores, scores, value=-0.5).sigmoid_()
-        posterior[clicks.of_users(block)] = 1
+        posterior[clicks.lists.of(block)] = 1
         yield block, posterior
 
 

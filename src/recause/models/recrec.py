@@ -7,16 +7,19 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from recause.models.core.clicks import Clicks
+from recause.errors import UnsuitedError
+from recause.models.core.clicks import Clicks, Impressions
 from recause.models.core.heads import Head
 from recause.models.core.loop import descend
-from recause.models.core.model import Epoch, Model, Range, Space
+from recause.models.core.model import Epoch, Ladder, Model, Range, Space
 from recause.models.core.rule import Logits, Rule
 from recause.models.core.scorers import Factors, Scorer
 from recause.models.core.settings import WEIGHTED_SPACE, WeightedConfig
 from recause.models.core.start import preference_head
 
 Case = Literal["clicked", "liked_unshown", "shown_unliked", "neither"]
+
+_HIGHEST_CLICK_RATE = 0.3
 
 
 class ReCRecConfig(WeightedConfig):
@@ -26,12 +29,21 @@ class ReCRecConfig(WeightedConfig):
     popularity_smoothing: float = Field(
         1.0, ge=0, description="Added to each item's clicks. At 0, an unclicked item counts as never shown"
     )
+    impression_weight: float | None = Field(
+        None, ge=0, description="The weight of a row that was shown and not clicked. None takes it as any non-click"
+    )
+    reward_share: float = Field(0.0, ge=0, le=1, description="How far a shown row's liking follows its graded reward")
     without_case: Case | None = Field(None, description="For ablations: leaves a case out of eq. 10")
 
 
 class ReCRecFConfig(ReCRecConfig):
     exposure_dimension: int = Field(8, ge=1, le=1024)
     exposure_regularization: float = Field(1.0, ge=0, description="Exposure's L2 weight over preference's")
+
+
+class InformedConfig(ReCRecConfig):
+    impression_weight: float | None = Field(0.3, ge=0)
+    feature_share: float = Field(0.4, ge=0, lt=1)
 
 
 def posterior(preference: Tensor, exposure: Tensor, alpha: float) -> tuple[Tensor, Tensor]:
@@ -80,6 +92,26 @@ class Reasoning(Rule):
         return Scorer(preference=preference, exposure=exposure, debiasing="posterior")
 
 
+class Observing(Reasoning):
+    """With impressions, a logged pair was shown for certain, so its posterior is exact: liked if it was clicked.
+
+    The rest of the pairs are reasoned about as before, and exposure is held to each item's counted impressions.
+    A log in which most rows are clicks, as with ratings, is taken to lack the other exposures. Otherwise preference
+    would sit near 1, where it learns nothing from what users chose to see.
+    """
+
+    def __init__(self, clicks: Clicks, impressions: Impressions, config: ReCRecConfig) -> None:
+        super().__init__(clicks, config)
+        shown = (impressions.pairs.per_item + 0.5) * max(1, len(clicks) / len(impressions.pairs) / _HIGHEST_CLICK_RATE)
+        self.prior = shown / (shown + self.item_weight * (clicks.n_users + 1 - impressions.pairs.per_item))
+        self._liking = impressions.clicked.lerp(impressions.grade, config.reward_share)
+        self._weight = impressions.clicked + (1 - impressions.clicked) * (config.impression_weight or 0)
+
+    def clicked(self, logits: Logits, item: Tensor) -> Logits:
+        preference, exposure = (logit.sigmoid() for logit in logits)
+        return preference.sub_(self._liking).mul_(self._weight), exposure.sub_(1)
+
+
 class NoReasoning(Rule):
     """ReCRec's rule when everything is taken as shown: logistic matrix factorization."""
 
@@ -92,7 +124,8 @@ class NoReasoning(Rule):
 
 def train(clicks: Clicks, config: ReCRecConfig, seed: int) -> Iterator[Epoch]:
     generator = torch.Generator().manual_seed(seed)
-    rule = Reasoning(clicks, config)
+    impressions = None if config.impression_weight is None else clicks.impressions
+    rule = Observing(clicks, impressions, config) if impressions else Reasoning(clicks, config)
     start = rule.prior.clamp(0.02, 0.95) if config.start == "spectral" else torch.full_like(rule.prior, 0.5)
     preference = preference_head(clicks, rule, config, generator, start)
     if isinstance(config, ReCRecFConfig):
@@ -101,7 +134,8 @@ def train(clicks: Clicks, config: ReCRecConfig, seed: int) -> Iterator[Epoch]:
     else:
         dimension, user_bias, l2 = 0, None, 0.0
     users, items = (0.01 * torch.randn(n, dimension, generator=generator) for n in (clicks.n_users, clicks.n_items))
-    return descend([preference, Head.of(users, items, start.logit(), user_bias, l2)], rule, clicks, config)
+    heads = [preference, Head.of(users, items, start.logit(), user_bias, l2)]
+    return descend(heads, rule, impressions.pairs if impressions else clicks, config)
 
 
 def train_without_exposure(clicks: Clicks, config: WeightedConfig, seed: int) -> Iterator[Epoch]:
@@ -110,7 +144,41 @@ def train_without_exposure(clicks: Clicks, config: WeightedConfig, seed: int) ->
     return descend([preference], rule, clicks, config)
 
 
+def train_informed(clicks: Clicks, config: InformedConfig, seed: int) -> Iterator[Epoch]:
+    if not (clicks.impressions or clicks.item_features or clicks.user_features):
+        raise UnsuitedError("recrec-informed needs impressions or features, and this log has only clicks.")
+    return train(clicks, config, seed)
+
+
+def ladders(clicks: Clicks) -> dict[str, Ladder]:
+    """What matters most comes first. Impressions, graded rewards and features are used if the log has them."""
+    steps = {
+        "dimension": Ladder([4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128], 16, stride=2),
+        "regularization": Ladder([0.06, 0.1, 0.14, 0.2, 0.27, 0.36, 0.47, 0.6, 0.75, 0.95], 0.36),
+    }
+    if clicks.impressions:
+        steps["impression_weight"] = Ladder([0.05, 0.15, 0.3, 0.6, 1.0], 0.3)
+        if not clicks.impressions.grade.equal(clicks.impressions.clicked):
+            steps["reward_share"] = Ladder([0.0, 0.5, 1.0], 0.5)
+    else:
+        steps["popularity_power"] = Ladder([0.1, 0.2, 0.35, 0.5], 0.35)
+    if clicks.item_features or clicks.user_features:
+        steps["feature_share"] = Ladder([0.0, 0.2, 0.4, 0.6], 0.4)
+    if clicks.item_features:
+        steps["feature_scale"] = Ladder([0.0, 0.7, 1.4], 0.0)
+    quick = {"nonclick_ratio": 16.0, "learning_rate": 0.7, "epochs": 24}
+    return steps | {key: Ladder.fixed(value) for key, value in quick.items()}
+
+
 _SPACE: Space = {**WEIGHTED_SPACE, "popularity_power": Range(low=0.1, high=0.6)}
+
+_INFORMED: Space = {
+    **_SPACE,
+    "impression_weight": Range(low=0.1, high=1.5),
+    "reward_share": [0.0, 0.5, 1.0],
+    "feature_share": Range(low=0.15, high=0.6),
+    "feature_scale": [0.0, 0.7, 1.4],
+}
 
 # The paper's own models: no item bias, every pair weighted alike, a random start, and only F anchored.
 _PAPER: Space = {
@@ -126,8 +194,9 @@ _PAPER: Space = {
 }
 
 MODELS = [
-    Model("recrec-i", ReCRecConfig, train, _SPACE),
-    Model("recrec-f", ReCRecFConfig, train, _SPACE),
+    Model("recrec-i", ReCRecConfig, train, _SPACE, ladders),
+    Model("recrec-f", ReCRecFConfig, train, _SPACE, ladders),
+    Model("recrec-informed", InformedConfig, train_informed, _INFORMED, ladders),
     Model("recrec-no-exposure", WeightedConfig, train_without_exposure, WEIGHTED_SPACE),
     Model(
         "recrec-lightgcn",

@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_
 from recause.config import AS_LIST, Config
 from recause.data.semi_synthetic import SemiSyntheticConfig
 from recause.data.sources import sources
-from recause.data.sources.core import RatingsSource, SimulatorSource
+from recause.data.sources.core import OwnSource, RatingsSource, SimulatorSource
 from recause.data.splits import Protocol
 from recause.data.world import WorldConfig
 from recause.evaluation.choices import SearchConfig, cutoff_of
@@ -57,6 +57,9 @@ class StudiesConfig(Config):
 class Parameters(Config):
     dataset: str = DEMO
     source: str | None = Field(None, coerce_numbers_to_str=True)
+    item_features: str | None = Field(None, description="A file. This and the next two go with a user's own log")
+    user_features: str | None = None
+    random_rows: str | None = None
     reading: dict[str, Any] = Field({}, description="The settings of the data set's reader")
     pipelines: Annotated[list[PipelineName], AS_LIST]
     world: WorldConfig = WorldConfig()
@@ -82,6 +85,10 @@ class Parameters(Config):
         self._reader_settings()
         if self.dataset == DEMO and (self.source is not None or self.reading):
             raise ValueError("the demo world is generated and reads no source. Add --env, as in --env coat.")
+        if not self.is_own and (self.own_files or "logged" in self.protocol):
+            raise ValueError(f"{[*self.own_files, 'the protocol logged'][0]} is for a log of your own. Add --env log.")
+        if self.is_own and not self.search.metric.startswith(("ndcg", "recall")):
+            raise ValueError("search.metric must be NDCG or recall, which can be weighted by propensity.")
         if any((protocol == "semi_synthetic") != self.is_semi_synthetic for protocol in self.protocol):
             fitting = "semi_synthetic" if self.is_semi_synthetic else "holdout or paper"
             raise ValueError(f"the protocol of {self.dataset} must be {fitting}.")
@@ -93,6 +100,14 @@ class Parameters(Config):
         if cutoff_of(self.search.metric) not in self.cutoffs:
             raise ValueError(f"cutoffs must include that of {self.search.metric}.")
         return self
+
+    @property
+    def is_own(self) -> bool:
+        return self.dataset != DEMO and isinstance(sources[self.dataset], OwnSource)
+
+    @property
+    def own_files(self) -> list[str]:
+        return [name for name in ("item_features", "user_features", "random_rows") if getattr(self, name)]
 
     @property
     def is_semi_synthetic(self) -> bool:

@@ -1,8 +1,12 @@
 """Tidy results laid out for reading. Every cell is text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
+
+from recause.reports.page import Table
+
+INFORMED = "recrec-informed"  # the one model that sees more than clicks, and so is shown apart
 
 _NAMES = {
     "ndcg": "NDCG",
@@ -77,6 +81,10 @@ def verdict(pairs: pd.DataFrame, name: str) -> str:
     }
     clauses = [f"{verb} {', '.join(group['other'])}" for verb, group in groups.items() if len(group)]
     return f"{name} {'; '.join(clauses)}." if clauses else ""
+
+
+def counts_table(counts: Mapping[str, int], caption: str) -> Table:
+    return Table(caption, pd.DataFrame({"What": counts.keys(), "Count": map("{:,}".format, counts.values())}), True)
 
 
 def counted_seeds(rows: pd.DataFrame) -> str:

@@ -1,17 +1,36 @@
-"""From a DataFrame of clicks to a recommender."""
+"""From a log to a recommender: search on held-out rows, check on others, calibrate, and fit on all."""
 
-from typing import Any
+import warnings
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from recause.data.columns import ID
-from recause.data.frames import log_from_frame
+from recause.data.columns import CLICK, ID, ITEM, USER
+from recause.data.log import Log
+from recause.data.own.frames import Columns, Origin, log_from_frame, random_rows_of, with_features
+from recause.data.own.names import USUAL, plain
+from recause.data.splits import Split, split_log, split_random_rows
+from recause.devices import Device
 from recause.errors import RecauseError
-from recause.evaluation.search import DEFAULT_TRIALS
-from recause.evaluation.validation import settings_from_clicks
+from recause.evaluation.climbing import climb, ladders
+from recause.evaluation.protocols import rank_among_rows
+from recause.evaluation.search import Settings
+from recause.evaluation.validation import ClickJudge
 from recause.models import models
 from recause.models.core.clicks import Clicks
+from recause.models.core.model import Model
+from recause.models.core.scorers import Scorer
+from recause.serving.calibration import Calibration, calibrate, can_calibrate
+from recause.serving.checking import CUTOFF, Check, compare_with_popularity, reliability
+from recause.serving.newcomers import padded, with_newcomers
 from recause.serving.recommender import Recommender
+
+DEFAULT_MODEL = "recrec-i"
+_SHARES = (0.1, 0.05)  # of the rows: to choose settings and calibrate, and to check
+_MOST_CLICKS = 10_000
 
 
 def fit(
@@ -20,28 +39,105 @@ def fit(
     user: str = "user",
     item: str = "item",
     label: str | None = None,
-    model: str = "recrec-f",
+    threshold: float | None = None,
+    user_features: pd.DataFrame | None = None,
+    item_features: pd.DataFrame | None = None,
+    random_rows: pd.DataFrame | None = None,
+    model: str = DEFAULT_MODEL,
     seed: int = 0,
+    device: Device = "auto",
     **hyperparameters: Any,
 ) -> Recommender:
     """Learn preferences from a log. `user`, `item` and `label` name its columns.
 
-    Without `label`, every row is a click. Hyperparameters that are left out, or given as a list, are searched
-    for on held-out clicks. Passing a result's `settings` repeats its fit without a search.
+    Without `label`, every row is a click. With it, the rows are impressions and it says which were clicked; with
+    `threshold` too, it holds ratings. Each table of features has the user or item column. `random_rows` are
+    randomly exposed rows with the log's columns, which choose settings and are not trained on.
+
+    Hyperparameters that are left out, or given as a list, are searched for. Passing a result's `settings`
+    repeats its fit without a search.
     """
-    if not isinstance(seed, int) or not 0 <= seed < 2**63:
+    columns = random_columns = Columns.parse({"user": user, "item": item, "label": label, "threshold": threshold})
+    if label is not None and random_rows is not None and label not in getattr(log, "columns", [label]):
+        columns = Columns(user=user, item=item)  # only clicks were logged
+    indexed = log_from_frame(log, columns)
+    unused = [name for name in log.columns if plain(name) in USUAL["label"] and name not in (user, item)]
+    if label is None and unused and log[unused[0]].nunique() > 1:
+        warnings.warn(
+            f"Every row counts as a click, whatever its {unused[0]!r}. Pass label= to use that.", stacklevel=2
+        )
+    for kind, table, name in ((USER, user_features, user), (ITEM, item_features, item)):
+        if table is not None:
+            indexed = with_features(indexed, kind, table, name)
+    random = None if random_rows is None else random_rows_of(indexed, random_rows, random_columns)
+    return fit_log(indexed, Origin(columns=columns, random_rows=random), model, seed, hyperparameters, device)
+
+
+def fit_log(
+    whole: Log, origin: Origin, name: str, seed: int, given: Mapping[str, Any], device: Device = "auto"
+) -> Recommender:
+    if not isinstance(seed, Integral) or not 0 <= seed < 2**63:
         raise RecauseError(f"seed must be a whole number from 0 up, not {seed!r}.")
-    chosen = models[model]
-    indexed = log_from_frame(log, user, item, label)
-    clicks = Clicks.from_log(indexed)
-    settings = settings_from_clicks(chosen, clicks, hyperparameters, DEFAULT_TRIALS, seed)
+    model, given, seed, log = models[name], dict(given), int(seed), whole.without_newcomers()
+    repeats = "calibration" in given  # as in `settings`, where it spares the fit on held-out rows
+    known = given.pop("calibration", None)
+    clicks = Clicks.from_log(log)
+    steps = ladders(model, clicks, given)
+    if all(len(ladder.rungs) == 1 for ladder in steps.values()) and (repeats or not model.config.model_fields):
+        settings = {key: ladder.start for key, ladder in steps.items()}
+        found = _Found(settings, known and Calibration.parse(known, "calibration"), None)
+    else:
+        found = _search(model, log, origin.random_rows, given, seed)
+
+    config = model.config.parse(found.settings)
+    scorer = with_newcomers(model.fit(clicks, config, seed), log, whole)
+    calibration = found.calibration if can_calibrate(scorer) else None
     return Recommender(
-        settings={"model": model, "seed": seed, **settings},
-        user_column=user,
-        item_column=item,
-        users=indexed.users[[ID]],
-        items=indexed.items[[ID]],
-        scorer=chosen.fit(clicks, chosen.config.parse(settings), seed),
-        seen_items=clicks.item,
-        seen_starts=clicks.user_starts,
+        settings={
+            "model": name,
+            "seed": seed,
+            **config.model_dump(),
+            "calibration": calibration and calibration.model_dump(),
+        },
+        columns=origin.columns,
+        users=whole.users[[ID]],
+        items=whole.items[[ID]],
+        scorer=calibration.applied(scorer) if calibration else scorer,
+        clicked=padded(clicks.lists, whole.shape),
+        shown=padded(clicks.shown.lists, whole.shape) if clicks.impressions else None,
+        counts=whole.counts | {"Repeats of a pair, which counts once": len(log.rows) - len(clicks.shown)},
+        check=found.check,
     )
+
+
+class _Found(NamedTuple):
+    settings: Settings
+    calibration: Calibration | None
+    check: Check | None
+
+
+def _search(model: Model[Any], log: Log, random_rows: Log | None, given: Settings, seed: int) -> _Found:
+    if min(log.shape) < 2:
+        raise RecauseError("The log has one user or one item, so there are no tastes to learn.")
+    rng, are_random = np.random.default_rng(seed), random_rows is not None
+    split: Split = (
+        split_random_rows(log, random_rows, rng) if random_rows else split_log(log, _SHARES, _MOST_CLICKS, rng)
+    )
+    if not (split.validation[CLICK].any() and split.training.rows[CLICK].any()):  # too few rows to hold any out
+        start = ladders(model, Clicks.from_log(log), given)
+        return _Found({key: ladder.start for key, ladder in start.items()}, None, None)
+    training = Clicks.from_log(split.training)
+
+    def by_random_rows(scorer: Scorer) -> np.ndarray:
+        return rank_among_rows(scorer, split.validation, [CUTOFF])[1][f"ndcg_at_{CUTOFF}"].mean(keepdims=True)
+
+    judge = by_random_rows if are_random else ClickJudge("logged_weighted", training, split.validation)
+    settings, scorer, trials = climb(model, training, given, judge, seed)
+    calibration = calibrate(scorer, training, split.validation, are_random) if can_calibrate(scorer) else None
+    scorer = calibration.applied(scorer) if calibration else scorer
+    check = Check(
+        comparison=compare_with_popularity(scorer, training, split.validation, split.test, are_random),
+        reliability=reliability(scorer, split.test) if calibration and calibration.basis != "exposure prior" else None,
+        trials=trials,
+    )
+    return _Found(settings, calibration, check)

@@ -49,6 +49,14 @@ class EnvironmentSource:
 
 
 @dataclass(frozen=True)
+class OwnSource:
+    """A user's own files."""
+
+    name: str
+    config: type[Config]
+
+
+@dataclass(frozen=True)
 class SimulatorSource:
     """Networks that respond to continuous actions."""
 

@@ -6,7 +6,6 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
-from hashlib import sha256
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -23,16 +22,13 @@ class SourceFiles:
             raise RecauseError(f"The source {path} does not exist.")
         self.path = path
         self._is_archive = path.is_file() and path.suffix.lower() in (".zip", ".tar", ".tgz", ".gz")
-        self.hashes: dict[str, str] = {}  # of each file read so far
 
     def has(self, name: str) -> bool:
         return bool(self._find(name))
 
     def read(self, name: str) -> bytes:
         with self._open(name) as stream:
-            content = stream.read()
-        self.hashes[name] = sha256(content).hexdigest()
-        return content
+            return stream.read()
 
     def first_line(self, name: str) -> bytes:
         with self._open(name) as stream:

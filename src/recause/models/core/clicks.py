@@ -1,54 +1,66 @@
-"""The sparse click matrix, and the products that training needs from it."""
+"""What a model trains on: the clicks, and whatever else their log knows."""
 
 import math
-import warnings
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
-from scipy.sparse import csr_array
 from torch import Tensor
-from torch.nn.functional import embedding_bag
 
-from recause.data.columns import CLICK, ITEM, USER
+from recause.data.columns import CLICK, ITEM, REWARD, USER
 from recause.data.log import Log
 from recause.errors import RecauseError
-from recause.models.core.scorers import positions_of
+from recause.models.core.features import Features
+from recause.models.core.pairs import Pairs
 
 
-class Clicks:
-    """Distinct clicked pairs, sorted by user and then item. A repeated click counts once."""
+class Impressions(NamedTuple):
+    """Every logged pair. One that was shown several times is clicked if it ever was, and has its best reward."""
 
-    def __init__(self, user: np.ndarray, item: np.ndarray, shape: Sequence[int]) -> None:
+    pairs: Pairs
+    clicked: Tensor  # [pairs] of 0 and 1
+    grade: Tensor  # [pairs]: the reward, from 0 for the log's lowest to 1 for its highest
+
+
+class Clicks(Pairs):
+    """The clicked pairs. With their `log`, a model may also ask for its impressions and features."""
+
+    def __init__(self, user: np.ndarray, item: np.ndarray, shape: Sequence[int], log: Log | None = None) -> None:
         if len(user) == 0:
             raise RecauseError("The log has no clicks to learn from.")
-        self.n_users, self.n_items = shape
-        by_user = csr_array((np.ones(len(user), dtype=bool), (user, item)), shape=shape)
-        by_user.data = np.arange(by_user.nnz, dtype=np.int32)
-        by_item = by_user.tocsc()
-
-        def indices(values: np.ndarray) -> Tensor:
-            return torch.from_numpy(values.astype(np.int32, copy=False))
-
-        self.item, self.user_starts = indices(by_user.indices), indices(by_user.indptr)
-        self._user_by_item, self._item_starts = indices(by_item.indices), indices(by_item.indptr)
-        self._item_order = indices(by_item.data)
-        self.per_user = self.user_starts.diff().float()
-        self.per_item = self._item_starts.diff().float()
+        super().__init__(user, item, shape)
+        self.log = log
 
     @classmethod
     def from_log(cls, log: Log) -> Self:
-        rows = log.rows[log.rows[CLICK]]
-        return cls(rows[USER].to_numpy(), rows[ITEM].to_numpy(), log.shape)
-
-    def __len__(self) -> int:
-        return len(self.item)
+        clicked = log.rows[CLICK].to_numpy()
+        chosen = slice(None) if clicked.all() else clicked
+        return cls(log.rows[USER].to_numpy()[chosen], log.rows[ITEM].to_numpy()[chosen], log.shape, log)
 
     @cached_property
-    def user(self) -> Tensor:
-        return torch.repeat_interleave(self.user_starts.diff())
+    def impressions(self) -> Impressions | None:
+        if self.log is None or not self.log.has_impressions:
+            return None
+        rows = self.log.distinct().rows
+        reward = rows[REWARD].to_numpy()
+        low, high = np.quantile(reward, [0.01, 0.99])
+        clicked = torch.tensor(rows[CLICK].to_numpy(np.float32))
+        grade = torch.tensor((reward - low) / (high - low)).float().clamp(0, 1) if high > low else clicked
+        return Impressions(Pairs(rows[USER].to_numpy(), rows[ITEM].to_numpy(), self.shape), clicked, grade)
+
+    @property
+    def shown(self) -> Pairs:
+        return self.impressions.pairs if self.impressions else self
+
+    @cached_property
+    def user_features(self) -> Features | None:
+        return Features.of(self.log.users) if self.log else None
+
+    @cached_property
+    def item_features(self) -> Features | None:
+        return Features.of(self.log.items) if self.log else None
 
     @property
     def noise(self) -> float:
@@ -61,44 +73,11 @@ class Clicks:
         return (self.per_user.index_select(0, self.user) * self.per_item.index_select(0, self.item)).rsqrt()
 
     def where(self, keep: Tensor) -> "Clicks":
-        return Clicks(self.user[keep].numpy(), self.item[keep].numpy(), (self.n_users, self.n_items))
+        return Clicks(self.user[keep].numpy(force=True), self.item[keep].numpy(force=True), self.shape)
 
     def transposed(self) -> "Clicks":
-        return Clicks(self.item.numpy(), self.user.numpy(), (self.n_items, self.n_users))
-
-    def matrix(self) -> csr_array:
-        values = np.ones(len(self), dtype=np.float32)
-        return csr_array((values, self.item.numpy(), self.user_starts.numpy()), (self.n_users, self.n_items))
-
-    def of_users(self, user: Tensor) -> tuple[Tensor, Tensor]:
-        """Their clicks, as an index into a table [len(user), items]."""
-        row, position = positions_of(self.user_starts, user)
-        return row, self.item[position]
-
-    @cached_property
-    def _pattern(self) -> Tensor:
-        with warnings.catch_warnings(action="ignore"):  # torch calls its CSR tensors a beta
-            return torch.sparse_csr_tensor(
-                self.user_starts, self.item, torch.zeros(len(self)), (self.n_users, self.n_items)
-            )
-
-    def dots(self, users: Tensor, items: Tensor) -> Tensor:
-        """users [users, k] and items [items, k] -> their product at each click: [clicks]."""
-        return torch.sparse.sampled_addmm(self._pattern, users, items.T, beta=0).values()
-
-    def sum_per_user(self, values: Tensor, items: Tensor) -> Tensor:
-        """values [clicks], items [items, k] -> each user's weighted sum of clicked items: [users, k]."""
-        return _weighted_sums(self.item, self.user_starts, values, items)
-
-    def sum_per_item(self, values: Tensor, users: Tensor) -> Tensor:
-        """values [clicks], users [users, k] -> each item's weighted sum of its users: [items, k]."""
-        in_item_order = values.index_select(0, self._item_order)
-        return _weighted_sums(self._user_by_item, self._item_starts, in_item_order, users)
+        return Clicks(self.item.numpy(force=True), self.user.numpy(force=True), self.shape[::-1])
 
     def popularity_exposure(self, power: float, smoothing: float = 0) -> Tensor:
         """The usual guess at exposure, (clicks / most clicks) ** power, with `smoothing` added to each: [items]."""
         return ((self.per_item + smoothing) / (self.per_item.max() + smoothing)) ** power
-
-
-def _weighted_sums(rows: Tensor, starts: Tensor, weights: Tensor, table: Tensor) -> Tensor:
-    return embedding_bag(rows, table, starts, mode="sum", per_sample_weights=weights, include_last_offset=True)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from recause.models.core.clicks import Clicks
+from recause.models.core.features import Features
 from recause.models.core.scorers import Factors
 
 
@@ -32,14 +33,32 @@ class Graph:
 
 
 @dataclass(frozen=True)
+class Pool:
+    """Moves the centre of the L2 penalty from 0 to what each row's features predict, as a hierarchical prior."""
+
+    features: Features
+    l2: Tensor  # [columns]: on the features' coefficients, over that on the rows
+
+    def centre(self, table: Tensor) -> Tensor:
+        predicted = self.features.times(self.features.regress(table, self.l2))
+        return predicted - predicted.mean(0)
+
+
+@dataclass(frozen=True)
 class Head:
-    """`tables` hold `dimension` factors, then the item bias, then any user bias."""
+    """`tables` hold `dimension` factors, then the item bias, then any user bias.
+
+    The items' first `given` factors are features, and stay as they are.
+    """
 
     tables: Factors
     dimension: int
     l2: float
     bias_l2: float | None = 0  # None holds the item bias where it starts
     graph: Graph | None = None
+    given: int = 0
+    user_pool: Pool | None = None
+    item_pool: Pool | None = None
 
     @classmethod
     def of(
@@ -69,12 +88,17 @@ class Head:
         """In place, from the loss's gradient on `logits()` to the whole objective's on `tables`."""
         self._smooth(*gradient)
         users, items, bias = self.tables.users, self.tables.items, self.dimension
+        if self.user_pool:
+            users = users - self.user_pool.centre(users)
+        if self.item_pool:
+            items = items - self.item_pool.centre(items)
         gradient.users.add_(users, alpha=self.l2)
         gradient.items[:, :bias].add_(items[:, :bias], alpha=self.l2)
         if self.bias_l2 is None:
             gradient.items[:, bias] = 0
         else:  # item biases shrink to their mean
             gradient.items[:, bias].add_(items[:, bias] - items[:, bias].mean(), alpha=self.bias_l2)
+        gradient.items[:, : self.given] = 0
         gradient.users[:, bias] = 0  # the columns of ones
         gradient.items[:, bias + 1 :] = 0
 

@@ -7,9 +7,9 @@ from torch import Tensor
 from torch.nn.functional import softplus
 
 from recause.adam import Adam
-from recause.models.core.clicks import Clicks
 from recause.models.core.heads import Gradient, Head
 from recause.models.core.model import Epoch, require_finite
+from recause.models.core.pairs import Pairs
 from recause.models.core.rule import Rule
 from recause.models.core.scorers import Factors
 from recause.models.core.settings import FactorConfig, Summation
@@ -21,7 +21,7 @@ _CLICKS_IN_THE_CURVE = 10_000
 
 
 def loss_gradients(
-    logits: Sequence[Factors], rule: Rule, clicks: Clicks, summation: Summation
+    logits: Sequence[Factors], rule: Rule, clicks: Pairs, summation: Summation
 ) -> tuple[list[Gradient], Tensor]:
     """The loss's gradient on each logit's tables, and the clicks' preference logits."""
     small = clicks.n_users * clicks.n_items <= _AUTO_EXACT_PAIRS
@@ -49,7 +49,7 @@ class Descent:
         require_finite(self._adam.tensors, self._steps)
 
 
-def descend(heads: Sequence[Head], rule: Rule, clicks: Clicks, config: FactorConfig) -> Iterator[Epoch]:
+def descend(heads: Sequence[Head], rule: Rule, clicks: Pairs, config: FactorConfig) -> Iterator[Epoch]:
     """One step per epoch, on preference and, if a second head is given, on exposure."""
     descent = Descent(heads, config)
     for number in range(1, config.epochs + 1):

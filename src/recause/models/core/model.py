@@ -35,6 +35,19 @@ Space = Mapping[str, Range | list[Any]]
 
 
 @dataclass(frozen=True)
+class Ladder:
+    """The values of a setting that `fit` climbs along, from `start`: `stride` rungs at a time, and then one."""
+
+    rungs: list[Any]
+    start: Any
+    stride: int = 1
+
+    @classmethod
+    def fixed(cls, value: Any) -> Self:
+        return cls([value], value)
+
+
+@dataclass(frozen=True)
 class Epoch:
     """Training so far. `scorer()` makes a copy, and must be called before the next epoch is drawn."""
 
@@ -51,6 +64,7 @@ class Model(Generic[ConfigT]):
     config: type[ConfigT]
     train: Callable[[Clicks, ConfigT, int], Iterator[Epoch]]
     space: Space = field(default_factory=dict)
+    ladders: Callable[[Clicks], dict[str, Ladder]] | None = None  # for `fit`, which otherwise climbs over `space`
 
     def default_config(self, **settings: Any) -> ConfigT:
         """The config's own defaults, under what the space fixes, under `settings`."""

@@ -1,18 +1,17 @@
 """Fitted models. Evaluation and serving score through these, so they give the same answers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import reduce
-from typing import Literal, NamedTuple
+from typing import Literal, Self
 
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag
 
+from recause.models.core.pairs import Lists
 from recause.storage import Stored
 
 _PAIRS_PER_BLOCK = 16_384
 _USERS_PER_BLOCK = 1024
-_SCORES_PER_BLOCK = 1 << 22
 _ALL = slice(None)
 
 Scale = Literal["logit", "probability", "score"]
@@ -57,6 +56,9 @@ class Factors(Table):
     def clone(self) -> "Factors":
         return Factors(users=self.users.clone(), items=self.items.clone(), scale=self.scale)
 
+    def changed(self, change: "Change") -> "Factors":
+        return change(self)
+
 
 class Mixture(Table):
     """The mean probability of several tables of logits, and at least `floor`."""
@@ -71,6 +73,9 @@ class Mixture(Table):
     def rows(self, user: Tensor, item: Tensor | slice = _ALL) -> Tensor:
         return self._mean(member.rows(user, item) for member in self.members)
 
+    def changed(self, change: "Change") -> "Mixture":
+        return Mixture(members=[change(member) for member in self.members], floor=self.floor)
+
     def _mean(self, logits: Iterator[Tensor]) -> Tensor:
         return reduce(Tensor.add_, map(Tensor.sigmoid_, logits)).div_(len(self.members)).clamp_min_(self.floor)
 
@@ -79,8 +84,7 @@ class Neighbours(Table):
     """A user's row is the sum of the rows of `weights` for the items that they clicked."""
 
     weights: Tensor  # [items, items]
-    clicked: Tensor  # user u clicked clicked[starts[u] : starts[u + 1]]
-    starts: Tensor
+    clicked: Lists
     scale: Literal["score"] = "score"
 
     def at(self, user: Tensor, item: Tensor) -> Tensor:
@@ -92,46 +96,49 @@ class Neighbours(Table):
         return values
 
     def rows(self, user: Tensor, item: Tensor | slice = _ALL) -> Tensor:
-        row, position = positions_of(self.starts, user)
-        offsets = torch.searchsorted(row, torch.arange(len(user)))
-        return embedding_bag(self.clicked[position].long(), self.weights[:, item].contiguous(), offsets, mode="sum")
+        return self.clicked.sums(user, self.weights)[:, item]
+
+    def changed(self, change: "Change") -> Self:
+        return self
 
 
-def positions_of(starts: Tensor, chosen: Tensor) -> tuple[Tensor, Tensor]:
-    """For the entries of some rows of a CSR matrix: which of `chosen` each is in, and where it is stored."""
-    first = starts[chosen].long()
-    counts = starts[chosen + 1] - first
-    row = torch.repeat_interleave(counts)
-    return row, torch.arange(len(row)) + (first + counts - counts.cumsum(0))[row]
+class Product(Table):
+    """The probability of a click: preference times exposure."""
+
+    preference: Factors | Mixture | Neighbours
+    exposure: Factors | Mixture
+    scale: Literal["probability"] = "probability"
+
+    def at(self, user: Tensor, item: Tensor) -> Tensor:
+        return self._times(lambda table: table.at(user, item))
+
+    def rows(self, user: Tensor, item: Tensor | slice = _ALL) -> Tensor:
+        return self._times(lambda table: table.rows(user, item))
+
+    def _times(self, values: Callable[[Table], Tensor]) -> Tensor:
+        parts = (self.preference, self.exposure)
+        first, second = (values(own).sigmoid_() if own.scale == "logit" else values(own) for own in parts)
+        return first.mul_(second)
 
 
-class Best(NamedTuple):
-    """Flat lists. `row` is the place of each entry's user among those asked for, and `place` counts from 0."""
-
-    row: Tensor
-    place: Tensor
-    item: Tensor
-    value: Tensor
-
-
-def best_items(table: Table, users: Tensor, k: int, seen: Tensor | None, starts: Tensor) -> Best:
-    """Up to k items for each user, in bounded memory, less seen[starts[user] : starts[user + 1]]."""
-    n_items = table.rows(users[:0]).shape[1]
-    tops = []
-    for block in users.split(max(1, _SCORES_PER_BLOCK // n_items)):
-        scores = table.rows(block)
-        if seen is not None:
-            row, position = positions_of(starts, block)
-            scores[row, seen[position]] = -torch.inf
-        tops.append(scores.topk(min(k, n_items)))
-    values, items = (torch.cat(part) for part in zip(*tops, strict=True))
-    row, place = (values > -torch.inf).nonzero().T
-    return Best(row, place, items[row, place], values[row, place])
+Change = Callable[[Factors], Factors]
+Ranking = Literal["preference", "click"]
 
 
 class Scorer(Stored):
-    """Ranks by `preference`. `debiasing` says how the loss used `exposure`, for the estimator's variance."""
+    """`debiasing` says how the loss used `exposure`, for the estimator's variance."""
 
     preference: Factors | Mixture | Neighbours
     exposure: Factors | Mixture | None = None
     debiasing: Literal["posterior", "inverse_propensity"] | None = None
+
+    def table(self, by: Ranking) -> Table:
+        """A model without exposure does not tell a click from a liking."""
+        if by == "click" and self.exposure:
+            return Product(preference=self.preference, exposure=self.exposure)
+        return self.preference
+
+    def changed(self, change: Change) -> "Scorer":
+        """With each of its factors changed."""
+        exposure = self.exposure and self.exposure.changed(change)
+        return Scorer(preference=self.preference.changed(change), exposure=exposure, debiasing=self.debiasing)

@@ -19,6 +19,8 @@ class FactorConfig(Config):
     item_bias: bool = True
     bias_regularization: float = Field(1.0, ge=0, description="The item bias's L2 weight over the factors'")
     graph_layers: int = Field(0, ge=0, le=10, description="Above 0, the factors pass through LightGCN")
+    feature_share: float = Field(0.0, ge=0, lt=1, description="How far factors shrink to what tags predict, not to 0")
+    feature_scale: float = Field(0.0, ge=0, description="Above 0, each user also gets weights on the items' tags")
     start: Literal["spectral", "random"] = "spectral"
     learning_rate: float = Field(0.4, gt=0, description="Adam's step is this over the root of `dimension`")
     epochs: int = Field(40, ge=1, le=100_000)

@@ -4,15 +4,19 @@ from dataclasses import replace
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from recause.models.core.clicks import Clicks
-from recause.models.core.heads import Graph, Head
+from recause.models.core.features import Features
+from recause.models.core.heads import Graph, Head, Pool
 from recause.models.core.rule import Rule
+from recause.models.core.scorers import Factors
 from recause.models.core.settings import FactorConfig
 
 _POWER_ITERATIONS = 3
 _LENGTH = 0.5
 _NOISE = 0.01
+_MOST_GIVEN_FACTORS = 32
 
 
 def preference_head(
@@ -34,7 +38,27 @@ def preference_head(
             users[:, 0], items[:, 0] = 1, level
     l2 = config.regularization * noise_level(clicks, rule)
     head = Head.of(users, items, bias, None, l2, config.bias_regularization * l2 if config.item_bias else None)
-    return replace(head, graph=Graph(clicks, config.graph_layers)) if config.graph_layers else head
+    if config.graph_layers:
+        head = replace(head, graph=Graph(clicks, config.graph_layers))
+    return _with_features(head, clicks, config)
+
+
+def _with_features(head: Head, clicks: Clicks, config: FactorConfig) -> Head:
+    if config.feature_scale and clicks.item_features:
+        given = config.feature_scale * clicks.item_features.principal(_MOST_GIVEN_FACTORS)
+        count = given.shape[1]
+        tables = Factors(users=pad(head.tables.users, (count, 0)), items=torch.cat([given, head.tables.items], dim=1))
+        head = replace(head, tables=tables, dimension=head.dimension + count, given=count)
+
+    def pool(features: Features | None) -> Pool | None:
+        if features is None:
+            return None
+        l2 = features.typical_count * (1 - config.feature_share) / config.feature_share
+        return Pool(features, pad(torch.full((head.dimension,), l2), (0, 1), value=1))  # a bias follows tags freely
+
+    if config.feature_share:
+        head = replace(head, user_pool=pool(clicks.user_features), item_pool=pool(clicks.item_features))
+    return head
 
 
 def noise_level(clicks: Clicks, rule: Rule) -> float:

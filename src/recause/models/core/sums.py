@@ -10,8 +10,8 @@ import torch
 from numpy.polynomial.hermite_e import hermegauss
 from torch import Tensor
 
-from recause.models.core.clicks import Clicks
 from recause.models.core.heads import Gradient
+from recause.models.core.pairs import Pairs
 from recause.models.core.rule import Rule
 from recause.models.core.scorers import Factors
 
@@ -109,7 +109,7 @@ def _quadrature(axes: int) -> tuple[Tensor, Tensor]:
     return nodes[:, :, None], torch.cat([weight[None], weight * nodes])
 
 
-def correct_clicks(total: Sequence[Gradient], heads: Sequence[Factors], rule: Rule, clicks: Clicks) -> Tensor:
+def correct_clicks(total: Sequence[Gradient], heads: Sequence[Factors], rule: Rule, clicks: Pairs) -> Tensor:
     """Swap each click's non-click gradient for its own, in place. Returns the clicks' preference logits."""
     logits = tuple(
         head.items[:, 0].index_select(0, clicks.item) if is_per_item(head) else clicks.dots(head.users, head.items)

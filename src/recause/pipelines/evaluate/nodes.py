@@ -1,8 +1,17 @@
 import pandas as pd
 
+from recause.data.columns import CLICK
+from recause.data.log import Log
+from recause.data.own.frames import Columns, Origin
+from recause.errors import UnsuitedError
+from recause.evaluation.choices import Choices
 from recause.evaluation.crossfit import UserMetrics
 from recause.evaluation.leaderboard import comparisons, leaderboard
 from recause.reports.figures.ranking import leaderboard_figure
+from recause.serving.fitting import fit_log
+from recause.serving.recommender import Recommender
+
+_EXPLAINING = ("recrec-i", "recrec-f", "recrec-informed")
 
 
 def gather_seeds(*seeds: UserMetrics) -> UserMetrics:
@@ -12,3 +21,23 @@ def gather_seeds(*seeds: UserMetrics) -> UserMetrics:
 def rank_models(metric: str, *results: UserMetrics, dataset: str) -> tuple[pd.DataFrame, pd.DataFrame, bytes]:
     board = leaderboard(dataset, results, metric)
     return board, comparisons(dataset, results, metric), leaderboard_figure(board, metric)
+
+
+def export_best(log: Log, origin: Origin, board: pd.DataFrame, *searches: Choices) -> Recommender:
+    """Of these models, the leaderboard's first, fitted on the whole log."""
+    ranking = list(board["model"])
+    best = min(searches, key=lambda choices: ranking.index(choices.model))
+    return fit_log(log, origin, best.model, 0, best.settings[best.usual])
+
+
+def export_demo(log: Log, random_rows: Log, board: pd.DataFrame, *searches: Choices) -> Recommender:
+    return export_best(log, Origin(columns=Columns(label=CLICK), random_rows=random_rows), board, *searches)
+
+
+def export_explainer(
+    best: Recommender, log: Log, origin: Origin, board: pd.DataFrame, *searches: Choices
+) -> Recommender:
+    able = [choices for choices in searches if choices.model in _EXPLAINING]
+    if not (best.basis or able):
+        raise UnsuitedError(f"Under-exposed items are found by {', '.join(_EXPLAINING)}, and none of those ran.")
+    return best if best.basis else export_best(log, origin, board, *able)

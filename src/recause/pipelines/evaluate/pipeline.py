@@ -3,8 +3,8 @@
 from kedro.pipeline import Pipeline
 
 from recause.evaluation.scoring import score_users
-from recause.pipelines.evaluate.nodes import gather_seeds, rank_models
-from recause.pipelines.parameters import Parameters
+from recause.pipelines.evaluate.nodes import export_best, export_demo, export_explainer, gather_seeds, rank_models
+from recause.pipelines.parameters import DEMO, Parameters
 from recause.pipelines.wiring import step
 
 
@@ -19,4 +19,13 @@ def create_pipeline(parameters: Parameters) -> Pipeline:
         nodes.append(step(f"preference.{name}.gather_seeds", gather_seeds, scored, entry(name, "metrics")))
     inputs = ["params:search.metric", *(entry(name, "metrics") for name in parameters.models)]
     tables = [entry("leaderboard"), entry("comparisons"), entry("leaderboard_plot")]
-    return Pipeline([*nodes, step("preference.rank_models", rank_models, inputs, tables, dataset=parameters.dataset)])
+    nodes.append(step("preference.rank_models", rank_models, inputs, tables, dataset=parameters.dataset))
+
+    ranked, best = [entry("leaderboard"), *(entry(name, "choices") for name in parameters.models)], entry("recommender")
+    if parameters.is_own:
+        inputs = [entry("log"), entry("origin"), *ranked]
+        nodes.append(step("preference.export_best", export_best, inputs, best))
+        nodes.append(step("preference.export_explainer", export_explainer, [best, *inputs], entry("explainer")))
+    elif parameters.dataset == DEMO:
+        nodes.append(step("preference.export_best", export_demo, [entry("log"), entry("random_rows"), *ranked], best))
+    return Pipeline(nodes)

@@ -5,11 +5,13 @@ from inspect import Parameter, signature
 from typing import Any
 
 from recause.reports.page import Section
-from recause.reports.sections import boredom, planning, preference, studies
+from recause.reports.sections import answer, boredom, planning, preference, studies
 
 # A builder's arguments are named after the catalog entries that it takes.
 _BUILDERS: list[Callable[..., Section]] = [
+    answer.answer,
     preference.ranking,
+    answer.underexposed,
     planning.sessions,
     planning.user_model,
     *studies.SECTIONS,

@@ -2,14 +2,29 @@
 
 import pandas as pd
 
+from recause.data.splits import LOGGED
 from recause.reports.page import Picture, Section, Table
-from recause.reports.tables import counted_seeds, is_ours, leads, metric_label, number, ranked, verdict
+from recause.reports.tables import (
+    INFORMED,
+    counted_seeds,
+    counts_table,
+    is_ours,
+    leads,
+    metric_label,
+    number,
+    ranked,
+    verdict,
+)
 
 _PROTOCOLS = {
     "holdout": "holdout ranks each user's randomly exposed rows, less the pairs that the log also has.",
     "paper": "paper ranks all of each user's randomly exposed rows, as the ReCRec paper's Table 3 does.",
     "semi_synthetic": "semi_synthetic ranks all unclicked pairs against what users truly like, and chooses settings "
     "on a tenth of the clicks.",
+    "logged_weighted": "logged_weighted ranks each user's held-out clicks among all unseen items, by preference. "
+    "A click weighs the inverse of its item's exposure, which is counted from impressions or else guessed from clicks.",
+    "logged": "logged ranks the same clicks with no weights, by click probability. It also rewards copying "
+    "the old system.",
 }
 
 
@@ -17,18 +32,31 @@ def ranking(leaderboard: pd.DataFrame, comparisons: pd.DataFrame, leaderboard_pl
     metric = leaderboard["metric"].iloc[0]
     cutoff = metric.rpartition("_")[2]
     shown = list(dict.fromkeys([metric, *(f"{name}_at_{cutoff}" for name in ("ndcg", "recall", "map"))]))
+    shown = [name for name in shown if name in set(leaderboard["metric"])]
     section = Section("Preference", pictures=[Picture("Ranking quality on held-out rows.", leaderboard_plot)])
     for protocol, rows in leaderboard.groupby("protocol", sort=False):
-        table = ranked(rows, "model", shown, 3)
-        pairs = comparisons[comparisons["protocol"] == protocol]
+        digits = 4 if protocol in LOGGED else 3
+        everyone, every_pair = ranked(rows, "model", shown, digits), comparisons[comparisons["protocol"] == protocol]
+        apart = (everyone["Model"] == INFORMED) & (len(everyone) > 1)
+        table, pairs = everyone[~apart], every_pair[(every_pair[["first", "second"]] != INFORMED).all(axis=1)]
         best = table["Model"].iloc[0]
         ours = next((name for name in table["Model"] if is_ours(name)), best)
-        lead = f"Under {protocol}, {best} has the highest {metric_label(metric)}."
+        scope = f"{protocol}, from clicks alone" if apart.any() else protocol
+        lead = f"Under {scope}, {best} has the highest {metric_label(metric)}."
         section.findings.append(f"{lead} {verdict(pairs, ours)}")
         section.tables.append(Table(f"protocol {protocol}, mean of {counted_seeds(rows)}", table, main=True))
-        section.tables.append(Table(f"{ours} against each model, paired ({protocol})", leads(pairs, ours, 3)))
+        section.tables.append(Table(f"{ours} against each model, paired ({protocol})", leads(pairs, ours, digits)))
+        if apart.any():
+            gains = leads(every_pair, INFORMED, digits)
+            gain = gains.set_index("Against").loc[best]
+            section.findings.append(
+                f"With impressions and features, where the log has them, {INFORMED} is {gain['Difference']} from "
+                f"{best} (95% interval {gain['95% interval']})."
+            )
+            section.tables.append(Table(f"protocol {protocol}, with impressions and features", everyone[apart], True))
+            section.tables.append(Table(f"{INFORMED} against each model, paired ({protocol})", gains))
         means = rows.pivot(index="model", columns="metric", values="mean")
-        cells = means.loc[table["Model"], rows["metric"].unique()].map(number).rename_axis("Model")
+        cells = means.loc[everyone["Model"], rows["metric"].unique()].map(number).rename_axis("Model")
         cells = cells.rename(columns=metric_label)
         of_ranking = cells.columns.str.match("NDCG|MAP|Paper|Recall")
         for title, own in (("Every ranking metric", of_ranking), ("Log loss, variance and reach", ~of_ranking)):
@@ -61,5 +89,5 @@ def settings(
 
 
 def data(counts: pd.DataFrame) -> Section:
-    cells = pd.DataFrame({"What": counts["what"], "Count": counts["count"].map("{:,}".format)})
-    return Section("Data", tables=[Table("rows before and after each filter", cells, main=True)], background=True)
+    table = counts_table(dict(counts.to_numpy()), "rows before and after each filter")
+    return Section("Data", tables=[table], background=True)

@@ -1,0 +1,99 @@
+"""`recause recommend`: a log in, each user's best items out."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from recause.errors import RecauseError
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_NEW_FILE = click.Path(dir_okay=False, path_type=Path)
+_OUTPUTS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")
+
+
+@click.command()
+@click.argument("log", type=_FILE)
+@click.option("--out", required=True, type=_NEW_FILE, help=f"Where the lists go: {', '.join(_OUTPUTS)}.")
+@click.option("-k", "--k", "--top", default=10, show_default=True, type=click.IntRange(1), help="Items for each user.")
+@click.option("--user", metavar="COLUMN", help="The users' ids. Usual column names are found without these options.")
+@click.option("--item", metavar="COLUMN", help="The items' ids.")
+@click.option("--label", metavar="COLUMN", help="Which rows were clicked, or their ratings; 'none' counts every row.")
+@click.option("--threshold", type=float, help="The lowest rating that counts as a click.  [default: 4 of 5, 8 of 10]")
+@click.option("--encoding", default="utf-8", show_default=True, help="Of the text files.")
+@click.option("--user-features", type=_FILE, help="A table that describes users.")
+@click.option("--item-features", type=_FILE, help="A table that describes items, which may be new ones.")
+@click.option("--random-rows", type=_FILE, help="Randomly exposed rows with a label. They choose the settings.")
+@click.option("--allow", type=_FILE, help="A list of the only items to recommend, one id on each line.")
+@click.option("--block", type=_FILE, help="A list of items never to recommend.")
+@click.option("--include-seen", is_flag=True, help="Also recommend items that the user has a row for.")
+@click.option("--by", default="preference", show_default=True, type=click.Choice(["preference", "click"]))
+@click.option("--model", default="recrec-i", show_default=True)
+@click.option("--seed", default=0, show_default=True, type=click.IntRange(0))
+@click.option("--device", default="auto", show_default=True, type=click.Choice(["auto", "cpu", "cuda"]))
+@click.option("--save-model", type=click.Path(file_okay=False, path_type=Path), help="A folder for recause.load.")
+@click.option("--report", type=_NEW_FILE, help="An HTML page on the model and on what was under-exposed.")
+def recommend(log: Path, out: Path, save_model: Path | None, report: Path | None, **options: Any) -> None:
+    """Learn from LOG, and write each user's best unseen items.
+
+    LOG is CSV, TSV, gzip or Parquet, with a row for each click, impression or rating.
+    """
+    if not out.name.lower().endswith(_OUTPUTS):
+        raise RecauseError(f"--out must end in one of {', '.join(_OUTPUTS)}.")
+    _require_apart([log, *(own for own in options.values() if isinstance(own, Path))], [out, save_model, report])
+
+    from rich.console import Console
+
+    from recause.data.columns import ID
+    from recause.data.own.files import read_ids, replacing, write_table
+    from recause.data.own.reading import Reading, read_own_log
+    from recause.models import models
+    from recause.reports.recommender import recommender_report
+    from recause.reports.terminal import print_report
+    from recause.serving.fitting import fit_log
+    from recause.serving.saving import require_replaceable
+
+    models[options["model"]]
+    if save_model:
+        require_replaceable(save_model)
+    console, named = Console(markup=False, highlight=False), ("user", "item", "label", "threshold", "encoding")
+    reading = Reading.parse({"time": "none", "reward": "none", **{name: options[name] for name in named}})
+    with console.status("Reading") as status:
+        files = {name: options[name] for name in ("user_features", "item_features", "random_rows")}
+        indexed, origin = read_own_log(log, reading, "--{}", **files)
+        lists = {
+            name: options[name] and read_ids(options[name], indexed.items[ID], reading.encoding)
+            for name in ("allow", "block")
+        }
+        status.update("Choosing settings and fitting")
+        model = fit_log(indexed, origin, options["model"], options["seed"], {}, options["device"])
+        status.update("Ranking")
+        top = model.recommend(k=options["k"], include_seen=options["include_seen"], by=options["by"], **lists)
+        if save_model:
+            model.save(save_model)
+        write_table(top.drop(columns="basis").astype({"score": "float32"}), out)
+        if report:
+            with replacing(report) as draft:
+                draft.write_text(recommender_report(log.name, model, whole=True).html(), encoding="utf-8")
+
+    print_report(recommender_report(log.name, model, whole=False), console)
+    console.print(f"\nWrote {len(top):,} recommendations to {out}", soft_wrap=True)
+    for title, path in (("Model", save_model), ("Report", report)):
+        if path:
+            console.print(f"{title}: {path}", soft_wrap=True)
+    ids = (names[ID] for names in (indexed.users, indexed.items))
+    if out.suffix.lower() in (".csv", ".tsv") and any(
+        own.astype(str).str.match(r"\s*[=+@]|\s*-\D").any() for own in ids
+    ):
+        console.print("Some ids start like formulas, and are kept as they are. For a spreadsheet, write .xlsx.")
+
+
+def _require_apart(inputs: list[Path], outputs: list[Path | None]) -> None:
+    taken = [path.resolve() for path in inputs]
+    for path in (own.resolve() for own in outputs if own):
+        if any(other.is_relative_to(path) or path.is_relative_to(other) for other in taken):
+            raise RecauseError(f"{path} is, or holds, another of this command's files. Choose another name.")
+        taken.append(path)
+
+
+COMMANDS = [recommend]

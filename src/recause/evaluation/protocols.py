@@ -1,0 +1,94 @@
+"""Ranking the test rows of a protocol: among each user's own rows, or for `logged` among all items."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from recause.data.columns import CLICK, ITEM, USER
+from recause.data.splits import LOGGED
+from recause.evaluation.ranking import ranking_metrics
+from recause.models.core.clicks import Clicks
+from recause.models.core.pairs import Pairs
+from recause.models.core.scorers import Scorer, Table
+from recause.models.core.top import best_items
+
+# The users that were scored, in order, and a value for each under names like ndcg_at_5.
+Ranked = tuple[np.ndarray, dict[str, np.ndarray]]
+
+_QUALITY_VARIANCE = 0.3  # of the log of items' liking rates
+_CLIPPED_SHARE = 0.05
+
+
+def indices(rows: pd.DataFrame) -> tuple[Tensor, Tensor]:
+    return torch.tensor(rows[USER].to_numpy()), torch.tensor(rows[ITEM].to_numpy())
+
+
+def values_at(table: Table, rows: pd.DataFrame) -> np.ndarray:
+    return table.at(*indices(rows)).numpy(force=True)
+
+
+def ranked_table(protocol: str, scorer: Scorer) -> Table:
+    """The next logged click needs an exposure too. Every other protocol tests preference."""
+    return scorer.table("click" if protocol == "logged" else "preference")
+
+
+def click_weights(protocol: str, training: Clicks, item: Tensor) -> Tensor:
+    """The weights of held-out clicks on these items, with mean 1.
+
+    A weight is the inverse of the item's exposure, so that a model gains nothing by copying the old system.
+    Exposure is counted from impressions, or else guessed from clicks.
+    """
+    if protocol == "logged":
+        return torch.ones(len(item))
+    if protocol == "semi_synthetic":  # the ReCRec paper's guess
+        weights = 1 / training.popularity_exposure(0.5, smoothing=1).clamp_min(0.1)[item]
+    else:
+        counts, power = (
+            (training.impressions.pairs, 1) if training.impressions else (training, _exposure_power(training))
+        )
+        weights = (counts.per_item[item] + 1) ** -power
+        weights = weights.clamp(max=weights.quantile(1 - _CLIPPED_SHARE))
+    return weights / weights.mean()
+
+
+def _exposure_power(clicks: Clicks) -> float:
+    """Liking rates differ only so much between items. The rest of the spread of their clicks is exposure."""
+    variance = float(clicks.per_item[clicks.per_item > 0].log().var(correction=0))
+    return min(max(1 - _QUALITY_VARIANCE / max(variance, 1e-6), 0.3), 0.85)
+
+
+def rank_rows(
+    protocol: str,
+    scorer: Scorer,
+    rows: pd.DataFrame,
+    training: Clicks,
+    validation: pd.DataFrame | None,
+    cutoffs: Sequence[int],
+) -> Ranked:
+    if protocol not in LOGGED:
+        return rank_among_rows(scorer, rows, cutoffs)
+    assert validation is not None
+    users, row = np.unique(rows[USER], return_inverse=True)
+    earlier = validation[validation[USER].isin(users)]
+    seen_row, seen_item = (own.numpy(force=True) for own in training.shown.lists.of(torch.tensor(users)))
+    seen = Pairs(np.append(users[seen_row], earlier[USER]), np.append(seen_item, earlier[ITEM]), training.shape)
+    top = best_items(ranked_table(protocol, scorer), torch.tensor(users), max(cutoffs), seen.lists)
+
+    lists = np.full((len(users), max(cutoffs)), -1)
+    lists[top.row.numpy(force=True), top.place.numpy(force=True)] = top.item.numpy(force=True)
+    weights = click_weights(protocol, training, indices(rows)[1]).numpy(force=True)
+    hits = np.zeros(lists.shape)
+    np.add.at(hits, row, (lists[row] == rows[ITEM].to_numpy()[:, None]) * weights[:, None])
+    clicks, discount = np.bincount(row), 1 / np.log2(np.arange(max(cutoffs)) + 2)
+    values = {}
+    for k in cutoffs:
+        values[f"ndcg_at_{k}"] = hits[:, :k] @ discount[:k] / discount.cumsum()[np.minimum(clicks, k) - 1]
+        values[f"recall_at_{k}"] = hits[:, :k].sum(1) / clicks
+    return users, values
+
+
+def rank_among_rows(scorer: Scorer, rows: pd.DataFrame, cutoffs: Sequence[int]) -> Ranked:
+    return ranking_metrics(rows[USER].to_numpy(), rows[CLICK].to_numpy(), values_at(scorer.preference, rows), cutoffs)

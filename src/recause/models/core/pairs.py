@@ -1,0 +1,120 @@
+"""A sparse set of (user, item) pairs, and the products that training needs from it."""
+
+import warnings
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+from torch import Tensor
+from torch.nn.functional import embedding_bag
+
+from recause.storage import Stored
+
+
+class Lists(Stored):
+    """User u has items[starts[u] : starts[u + 1]], in rising order."""
+
+    items: Tensor
+    starts: Tensor
+    n_items: int
+
+    @classmethod
+    def empty(cls, shape: tuple[int, int]) -> Self:
+        none = torch.zeros(1, dtype=torch.int32)
+        return cls(items=none[:0], starts=none.expand(shape[0] + 1), n_items=shape[1])
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.starts) - 1, self.n_items
+
+    def positions(self, user: Tensor) -> tuple[Tensor, Tensor]:
+        """For each entry of these users: the place of its user in `user`, and its own place in `items`."""
+        first = self.starts[user].long()
+        counts = self.starts[user + 1] - first
+        row = torch.repeat_interleave(counts)
+        return row, torch.arange(len(row)) + (first + counts - counts.cumsum(0))[row]
+
+    def of(self, user: Tensor) -> tuple[Tensor, Tensor]:
+        """Their entries, as an index into a table [len(user), items]."""
+        row, position = self.positions(user)
+        return row, self.items[position]
+
+    def mask(self, user: Tensor) -> Tensor:
+        """[len(user), items] of bool."""
+        table = torch.zeros(len(user), self.n_items, dtype=torch.bool)
+        table[self.of(user)] = True
+        return table
+
+    def sums(self, user: Tensor, table: Tensor) -> Tensor:
+        """table [items, k] -> the sum of its rows over each user's items: [len(user), k]."""
+        row, item = self.of(user)
+        return embedding_bag(item.long(), table, torch.searchsorted(row, torch.arange(len(user))), mode="sum")
+
+    def matrix(self, values: np.ndarray | None = None) -> csr_array:
+        values = np.ones(len(self.items), dtype=np.float32) if values is None else values
+        parts = values, self.items.numpy(force=True), self.starts.numpy(force=True)
+        return csr_array(parts, self.shape)
+
+    def contains(self, user: Tensor, item: Tensor) -> Tensor:
+        """For each pair, by a binary search of the user's list."""
+        low, end = self.starts[user], self.starts[user + 1]
+        last = len(self.items) - 1
+        for power in reversed(range(self.n_items.bit_length())):  # `low` passes every smaller item
+            ahead = low + (1 << power)
+            low = torch.where((ahead <= end) & (self.items[(ahead - 1).clamp(max=last)] < item), ahead, low)
+        return (low < end) & (self.items[low.clamp(max=last)] == item)
+
+
+class Pairs:
+    """Distinct pairs, sorted by user and then item. A repeated pair counts once."""
+
+    def __init__(self, user: np.ndarray, item: np.ndarray, shape: Sequence[int]) -> None:
+        self.n_users, self.n_items = self.shape = tuple(shape)
+        by_user = csr_array((np.ones(len(user), dtype=bool), (user, item)), shape=self.shape)
+        by_user.data = np.arange(by_user.nnz, dtype=np.int32)
+        by_item = by_user.tocsc()
+
+        def indices(values: np.ndarray) -> Tensor:
+            return torch.as_tensor(values.astype(np.int32, copy=False))
+
+        self.item, self.user_starts = indices(by_user.indices), indices(by_user.indptr)
+        self._user_by_item, self._item_starts = indices(by_item.indices), indices(by_item.indptr)
+        self._item_order = indices(by_item.data)
+        self.per_user = self.user_starts.diff().float()
+        self.per_item = self._item_starts.diff().float()
+
+    def __len__(self) -> int:
+        return len(self.item)
+
+    @cached_property
+    def user(self) -> Tensor:
+        return torch.repeat_interleave(self.user_starts.diff())
+
+    @cached_property
+    def lists(self) -> Lists:
+        return Lists(items=self.item, starts=self.user_starts, n_items=self.n_items)
+
+    @cached_property
+    def _pattern(self) -> Tensor:
+        with warnings.catch_warnings(action="ignore"):  # torch calls its CSR tensors a beta
+            return torch.sparse_csr_tensor(self.user_starts, self.item, torch.zeros(len(self)), self.shape)
+
+    def dots(self, users: Tensor, items: Tensor) -> Tensor:
+        """users [users, k] and items [items, k] -> their product at each pair: [pairs]."""
+        return torch.sparse.sampled_addmm(self._pattern, users, items.T, beta=0).values()
+
+    def sum_per_user(self, values: Tensor, items: Tensor) -> Tensor:
+        """values [pairs], items [items, k] -> each user's weighted sum of its items: [users, k]."""
+        return _weighted_sums(self.item, self.user_starts, values, items)
+
+    def sum_per_item(self, values: Tensor, users: Tensor) -> Tensor:
+        """values [pairs], users [users, k] -> each item's weighted sum of its users: [items, k]."""
+        in_item_order = values.index_select(0, self._item_order)
+        return _weighted_sums(self._user_by_item, self._item_starts, in_item_order, users)
+
+
+def _weighted_sums(rows: Tensor, starts: Tensor, weights: Tensor, table: Tensor) -> Tensor:
+    return embedding_bag(rows, table, starts, mode="sum", per_sample_weights=weights, include_last_offset=True)

@@ -1,0 +1,35 @@
+"""The sections for someone who has to pick a model."""
+
+import pandas as pd
+
+from recause.reports.page import Section
+from recause.reports.recommender import exposure_sections
+from recause.reports.tables import against, metric_label, span
+from recause.serving.recommender import Recommender
+
+
+def answer(leaderboard: pd.DataFrame, comparisons: pd.DataFrame, recommender: Recommender) -> Section:
+    best = leaderboard.iloc[0]
+    name, protocol = best["model"], best["protocol"]
+    rivals = against(comparisons[comparisons["protocol"] == protocol], name)
+    sentences = [f"Use {name}. Under {protocol}, its {metric_label(best['metric'])} is {best['mean']:.4f}."]
+    for rival in rivals[
+        (rivals["other"] == "popularity") | (rivals["difference"].rank(method="first") == 1)
+    ].itertuples():
+        lead = f"{rival.difference:.4f} (95% interval {span(rival.ci_low, rival.ci_high, 4)})"
+        sentences.append(
+            f"It leads {rival.other} by {lead}, which {'is clear' if rival.p_holm < 0.05 else 'may be chance'}."
+        )
+    if close := list(rivals.loc[rivals["p_holm"] >= 0.05, "other"]):
+        sentences.append(f"This log cannot tell it apart from {', '.join(close)}.")
+    stored = f"{best['dataset']}.recommender"
+    note = f"{recommender.settings['model']} was fitted again on the whole log, and is in the catalog as {stored}."
+    return Section(
+        "Answer",
+        [" ".join(sentences)],
+        [note + " The best of several models tends to look a little better than it is."],
+    )
+
+
+def underexposed(explainer: Recommender) -> Section:
+    return next(iter(exposure_sections(explainer)), Section("Under-exposed items", ["The log is too small to tell."]))

@@ -1,0 +1,106 @@
+"""Turning ReCRec's logits into probabilities. Training down-weights non-clicks, so they are not ones yet."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+import torch
+from pydantic import PositiveFloat
+from scipy.optimize import minimize
+from scipy.special import expit, log_expit
+
+from recause.config import Config
+from recause.data.columns import CLICK, ITEM, USER
+from recause.evaluation.protocols import indices, values_at
+from recause.models.core.clicks import Clicks
+from recause.models.core.pairs import Pairs
+from recause.models.core.scorers import Factors, Scorer
+
+Basis = Literal["random rows", "impressions", "exposure prior"]
+
+_SAMPLED_PAIRS = 50_000
+_LEAST_SLOPE = 0.05  # so that calibration never changes a ranking
+
+
+class Line(Config):
+    slope: PositiveFloat = 1.0
+    shift: float = 0.0
+
+    def applied(self, logits: Factors) -> Factors:
+        ones, shifts = torch.ones(len(logits.users)), torch.full((len(logits.items),), self.shift)
+        return Factors(
+            users=torch.column_stack([logits.users, ones]),
+            items=torch.column_stack([self.slope * logits.items, shifts]),
+        )
+
+
+class Calibration(Config):
+    """A line on each logit. `basis` is what tells preference from exposure."""
+
+    basis: Basis
+    preference: Line
+    exposure: Line
+
+    def applied(self, scorer: Scorer) -> Scorer:
+        assert isinstance(scorer.preference, Factors) and isinstance(scorer.exposure, Factors)
+        preference, exposure = self.preference.applied(scorer.preference), self.exposure.applied(scorer.exposure)
+        return Scorer(preference=preference, exposure=exposure, debiasing=scorer.debiasing)
+
+
+def can_calibrate(scorer: Scorer) -> bool:
+    return scorer.debiasing == "posterior" and isinstance(scorer.preference, Factors)
+
+
+class _Sample(NamedTuple):
+    rows: pd.DataFrame
+    weight: float = 1  # how many pairs each row stands for
+
+
+def calibrate(scorer: Scorer, training: Clicks, held: pd.DataFrame, are_random: bool) -> Calibration:
+    """`held` are rows that the fit has not seen: randomly exposed ones, or else a share of the log's."""
+    assert scorer.exposure is not None
+    preference, exposure, rng = scorer.preference, scorer.exposure, np.random.default_rng(0)
+    inside, outside = _inside(training.shown, rng), _outside(training.shown, rng)
+    if not (are_random or training.impressions):  # clicks fix only the product, so exposure stays as it is
+        clicks = _Sample(held, len(training) / max(1, len(held)))
+        line = _fit_line(preference, clicks, outside, expit(values_at(exposure, outside.rows)))
+        return Calibration(basis="exposure prior", preference=line, exposure=Line())
+
+    line = _fit_line(preference, _Sample(held[held[CLICK]]), _Sample(held[~held[CLICK]]))
+    # Impressions show exposure itself. Clicks show it times the preference, which random rows have now fixed.
+    other = 1.0 if training.impressions else expit(line.slope * values_at(preference, outside.rows) + line.shift)
+    basis: Basis = "random rows" if are_random else "impressions"
+    return Calibration(basis=basis, preference=line, exposure=_fit_line(exposure, inside, outside, other))
+
+
+def _inside(pairs: Pairs, rng: np.random.Generator) -> _Sample:
+    place = torch.as_tensor(rng.integers(len(pairs), size=min(len(pairs), _SAMPLED_PAIRS)))
+    rows = pd.DataFrame({USER: pairs.user[place].numpy(force=True), ITEM: pairs.item[place].numpy(force=True)})
+    return _Sample(rows, len(pairs) / len(rows))
+
+
+def _outside(pairs: Pairs, rng: np.random.Generator) -> _Sample:
+    user, item = (rng.integers(size, size=_SAMPLED_PAIRS) for size in pairs.shape)
+    rows = pd.DataFrame({USER: user, ITEM: item})
+    rows = rows[~pairs.lists.contains(*indices(rows)).numpy(force=True)]
+    return _Sample(rows, pairs.n_users * pairs.n_items / _SAMPLED_PAIRS)
+
+
+def _fit_line(logits: object, yes: _Sample, no: _Sample, other: np.ndarray | float = 1.0) -> Line:
+    """The likeliest line, if the chance of a yes is `other` times the line's sigmoid. A weak prior keeps it finite."""
+    assert isinstance(logits, Factors)
+    on_yes, on_no = (values_at(logits, own.rows).astype(float) for own in (yes, no))
+    total = 1 + yes.weight * len(on_yes)
+
+    def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
+        slope, shift = line
+        at_yes, chance = slope * on_yes + shift, expit(slope * on_no + shift)
+        miss = np.maximum(1 - other * chance, 1e-12)
+        pulls = -yes.weight * expit(-at_yes), no.weight * other * chance * (1 - chance) / miss
+        prior = np.array([slope - 1, 0.1 * shift])
+        value = -yes.weight * log_expit(at_yes).sum() - no.weight * np.log(miss).sum() + prior @ prior / 2
+        gradient = np.array([pulls[0] @ on_yes + pulls[1] @ on_no, pulls[0].sum() + pulls[1].sum()]) + prior * [1, 0.1]
+        return value / total, gradient / total
+
+    slope, shift = minimize(loss, [1.0, 0.0], jac=True, bounds=[(_LEAST_SLOPE, 20), (-50, 50)]).x
+    return Line(slope=round(slope, 4), shift=round(shift, 4))
