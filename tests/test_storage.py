@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import pandas as pd
 import pytest
@@ -7,7 +8,7 @@ import torch
 from recause.data.log import Log
 from recause.data.truth import Truth
 from recause.errors import RecauseError
-from recause.storage import Stored
+from recause.storage import Stored, checksums, seal, unseal
 
 
 class Nest(Stored):
@@ -33,6 +34,37 @@ def test_a_cut_file_is_refused(world, tmp_path, name):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(RecauseError, match="Cannot open"):
         Nest.read(tmp_path / "x")
+
+
+@pytest.mark.parametrize("name", ["contents.json", "tensors.safetensors", "tables.0.parquet"])
+def test_any_changed_bit_or_missing_file_is_refused(world, tmp_path, name):
+    Nest(weights={}, tables=[world.log.rows], truth=world.truth).write(tmp_path / "x")
+    path = tmp_path / "x" / name
+    whole = path.read_bytes()
+    for place in range(0, len(whole), len(whole) // 40):
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :])
+        with pytest.raises(RecauseError, match=f"{name} fails its checksum"):
+            Nest.read(tmp_path / "x")
+    path.unlink()
+    with pytest.raises(RecauseError, match=name):
+        Nest.read(tmp_path / "x")
+
+
+@pytest.mark.parametrize("name", ["tensors.safetensors", "tables.0.parquet"])
+def test_a_pickle_is_never_run_even_with_the_right_checksums(world, tmp_path, name):
+    class Toucher:
+        def __reduce__(self):
+            return (tmp_path / "ran").touch, ()
+
+    folder = tmp_path / "x"
+    Nest(weights={}, tables=[world.log.rows], truth=world.truth).write(folder)
+    contents = unseal((folder / "contents.json").read_text(), "")
+    (folder / "contents.json").unlink()
+    (folder / name).write_bytes(pickle.dumps(Toucher()))
+    (folder / "contents.json").write_text(seal(contents | {"files": checksums(folder)}))
+    with pytest.raises(RecauseError, match="Cannot open"):
+        Nest.read(folder)
+    assert not (tmp_path / "ran").exists()
 
 
 def test_another_kind_or_a_later_format_is_refused(world, tmp_path):

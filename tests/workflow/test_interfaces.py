@@ -2,12 +2,13 @@ import json
 import os
 import re
 import signal
-import socket
 import subprocess
 import sys
 import time
 from urllib.error import URLError
 from urllib.request import urlopen
+
+from workspaces import free_port
 
 
 def test_kedro_viz_has_layers_groups_and_previews(workspace):
@@ -26,9 +27,7 @@ def test_kedro_viz_has_layers_groups_and_previews(workspace):
 
 
 def test_recause_ui_serves_this_workspace_without_telemetry(workspace):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
 
     def get(path):
         return json.load(urlopen(f"http://127.0.0.1:{port}/ajax-api/{path}", timeout=30))

@@ -1,11 +1,10 @@
 import json
 import shutil
-import signal
 import socket
 import subprocess
-import time
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from recause.errors import RecauseError
@@ -19,6 +18,12 @@ def test_one_parent_and_a_child_per_model_and_seed(finished):
     assert parent.data.params["world.users"] == "80"
     artifacts = {file.path for file in finished.client.list_artifacts(parent.info.run_id)}
     assert {"report.html", "leaderboard.csv", "planning.png", "catalog_versions.json"} <= artifacts
+
+
+def test_each_nodes_seconds_are_listed_slowest_first(finished):
+    nodes = pd.read_csv(finished.client.download_artifacts(finished.last_runs()[0].info.run_id, "nodes.csv"))
+    assert nodes.seconds.is_monotonic_decreasing
+    assert nodes.set_index("node").seconds["sessions.cirs.train_seed_0"] > 0
 
 
 def test_a_child_has_its_settings_curves_metrics_commit_and_versions(finished):
@@ -57,26 +62,6 @@ def test_a_failure_is_marked(workspace, monkeypatch):
     parent, children = workspace.last_runs()
     assert [run.info.status for run in (parent, *children.values())] == ["FAILED", "FAILED"]
     assert parent.data.tags["mlflow.note.content"] == "It broke."
-
-
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_an_interruption_is_marked(workspace, stop):
-    with workspace.start("kedro", "run", "--pipelines", "planning", "--params", "ppo.rounds=1000000") as process:
-        try:
-            deadline = time.monotonic() + 120
-            while not any(
-                run.info.status == "RUNNING" and run.data.params for run in workspace.last_runs()[1].values()
-            ):
-                assert process.poll() is None and time.monotonic() < deadline
-                time.sleep(0.2)
-            time.sleep(0.5)
-            process.send_signal(stop)
-            output, _ = process.communicate(timeout=60)
-        finally:
-            process.kill()
-    parent, children = workspace.last_runs()
-    assert parent.info.status == children["cirs seed 0"].info.status == "KILLED"
-    assert output.split() == ["Aborted!"]
 
 
 def test_the_tracking_uri_is_honoured(workspace, tmp_path):

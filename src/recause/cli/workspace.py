@@ -1,26 +1,100 @@
 """The commands that work on a workspace."""
 
 import os
+import shlex
 import sys
 import threading
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
+from rich.filesize import decimal
+
+if TYPE_CHECKING:
+    from recause.workflow.pruning import StoredVersion
 
 _STARTING_SECONDS = 5
+
+_storage = click.option(
+    "--storage", default="data", show_default=True, help="The catalog's root, as in execution.storage."
+)
+
+
+def _workspace() -> Path:
+    from kedro.utils import find_kedro_project
+
+    if not (workspace := find_kedro_project(Path.cwd())):
+        raise click.ClickException("This folder is not in a recause workspace. `recause init DIR` makes one.")
+    return Path(workspace).resolve()
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+def init(folder: Path) -> None:
+    """Make a workspace, in which `kedro run` works."""
+    from recause.workflow.scaffold import create_workspace
+
+    create_workspace(folder)
+    click.echo(f"Made a workspace. Next: cd {shlex.quote(str(folder))} && kedro run")
+
+
+@click.command()
+@_storage
+def versions(storage: str) -> None:
+    """List the catalog's versions, newest first."""
+    from recause.workflow.pruning import stored_versions
+
+    _print_runs(stored_versions(_workspace(), storage))
+
+
+@click.command()
+@click.option("--keep", default=3, show_default=True, type=click.IntRange(1), help="The newest runs of each data set.")
+@click.option("--keep-version", "named", multiple=True, help="A version to keep as well. May be repeated.")
+@click.option("--yes", is_flag=True, help="Delete without asking.")
+@_storage
+def prune(keep: int, named: tuple[str, ...], yes: bool, storage: str) -> None:
+    """Delete old versions that nothing needs.
+
+    Each entry's newest version stays, as do registered models and all that a kept result was made from.
+    """
+    from recause.workflow.live import without_runs
+    from recause.workflow.pruning import unneeded_versions
+
+    workspace = _workspace()
+    with without_runs(workspace):
+        if not (unneeded := unneeded_versions(workspace, storage, keep, named)):
+            click.echo("There is nothing to delete.")
+            return
+        _print_runs(unneeded)
+        if not yes:
+            click.confirm("Delete these?", abort=True)
+        for own in unneeded:
+            own.shelf.remove(own.version)
+    click.echo(f"Deleted {len(unneeded)} stored entries, {decimal(sum(own.size for own in unneeded))}.")
+
+
+def _print_runs(stored: "list[StoredVersion]") -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    from recause.workflow.pruning import by_run
+
+    numbers = (Column(name, justify="right") for name in ("Entries", "Size"))
+    table = Table(Column("Version", no_wrap=True), "Data set", *numbers, "Registered", box=box.SIMPLE_HEAD)
+    for (version, dataset), entries in by_run(stored).items():
+        registered = " ".join(uri for own in entries for uri in own.registered)
+        table.add_row(version, dataset, str(len(entries)), decimal(sum(own.size for own in entries)), registered)
+    Console(markup=False).print(table if stored else "Nothing is stored yet.")
 
 
 @click.command()
 @click.option("--port", default=5000, show_default=True, type=click.IntRange(1, 65535))
 def ui(port: int) -> None:
     """Open the MLflow UI on this workspace's runs."""
-    from kedro.utils import find_kedro_project
-
     from recause.workflow.store import is_server, latest_runs_page, open_store, tracking_uri
 
-    workspace = find_kedro_project(Path.cwd())
-    if workspace is None:
-        raise click.ClickException("This folder is not in a recause workspace.")
+    workspace = _workspace()
     uri = tracking_uri(workspace)
     if is_server(uri):
         click.echo("MLFLOW_TRACKING_URI names a server, which has its own UI at that address.")
@@ -39,4 +113,4 @@ def ui(port: int) -> None:
     server.main([*options, "--workers", "1", "--uvicorn-opts", "--log-level warning"])
 
 
-COMMANDS = [ui]
+COMMANDS = [init, ui, versions, prune]

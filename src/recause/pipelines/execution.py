@@ -7,7 +7,7 @@ from recause.config import Config
 
 class ExecutionConfig(Config):
     reuse: bool = Field(True, description="Skip each node whose inputs, settings and code have not changed")
-    workers: PositiveInt | None = Field(1, description="Local processes. None is one for each core, up to 4")
+    workers: PositiveInt | None = Field(None, description="Local processes. None is one for each core, up to 4")
     scheduler: str | None = Field(None, description="A Dask scheduler's address, in place of local processes")
     threads: PositiveInt = Field(1, description="For each node")
     storage: str = Field("data", min_length=1, description="The catalog's root: a folder, or a URL such as s3://a/b")

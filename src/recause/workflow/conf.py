@@ -11,6 +11,7 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from recause.errors import RecauseError, suggest
+from recause.workflow.scaffold import shipped_conf
 
 if TYPE_CHECKING:
     from recause.pipelines.parameters import Parameters
@@ -26,6 +27,8 @@ class ConfigLoader(OmegaConfigLoader):
         if env and folder.is_dir() and not (folder / env).is_dir():
             known = [path.name for path in folder.iterdir() if path.is_dir() and path.name != "base"]
             raise RecauseError(f"Unknown environment '{env}'. {suggest(env, known)}")
+        if folder.is_dir() and not (folder / "base").is_dir():
+            options["base_env"] = str(shipped_conf() / "base")
         super().__init__(conf_source, env, **options)
         ConfigLoader.latest = self
         pipelines.configure("recause.pipeline_registry")  # forget those built for another loader
@@ -47,6 +50,10 @@ class ConfigLoader(OmegaConfigLoader):
                 elif entry.get("filepath", "").startswith("data/"):
                     entry["filepath"] = self.parameters.execution.storage.rstrip("/") + entry["filepath"][len("data") :]
         return conf
+
+    def _is_hidden(self, path_str: str) -> bool:
+        """The package's own conf may lie under a folder such as .venv."""
+        return Path(path_str).parent != shipped_conf() / "base" and super()._is_hidden(path_str)
 
     def _read(self, key: str) -> dict[str, Any]:
         try:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -28,8 +27,10 @@ def register(client: MlflowClient, run: str, own: Known, entry: ArtifactDataset,
     if same:
         version = same[0]
     else:
+        from recause.serving.mlflow_model import write_mlflow_model  # loads all of mlflow.pyfunc
+
         with TemporaryDirectory() as scratch:
-            import_module("recause.serving.mlflow_model").write_mlflow_model(entry.load(), Path(scratch, kind))
+            write_mlflow_model(entry.load(), Path(scratch, kind))
             client.log_artifacts(run, str(Path(scratch, kind)), kind)
         with suppress(MlflowException):  # it exists; any other cause fails the next call too
             client.create_registered_model(name)

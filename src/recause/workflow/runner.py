@@ -28,6 +28,7 @@ from recause.workflow.live import Will, wills_of_dead_runs
 from recause.workflow.preflight import Preflight, require_same_parameters
 from recause.workflow.progress import RunProgress
 from recause.workflow.schedule import Schedule
+from recause.workflow.shelves import require_reachable
 from recause.workflow.store import open_store
 from recause.workflow.workers import ThisProcess, local_count, open_workers
 
@@ -70,6 +71,7 @@ class TrackedRunner(SequentialRunner):
         parameters = current_parameters().model_copy(update={"execution": request.execution}).for_kedro()
         preflight, here = Preflight(catalog, dict(pipelines)), ThisProcess(hook_manager)
 
+        require_reachable(request.execution.storage)
         pipeline = Pipeline(node for node in pipeline.nodes if node.name != REPORT_NODE)
         pipeline = preflight.without_pinned_makers(pipeline, request.load_versions)
         pipeline, notices = preflight.fetch_sources(pipeline)

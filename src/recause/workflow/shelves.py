@@ -112,6 +112,15 @@ def file_system(url: str) -> tuple[AbstractFileSystem, str]:
         raise RecauseError(f"Cannot use the storage at {url}: {error}") from error
 
 
+def require_reachable(url: str) -> None:
+    files, path = file_system(url)
+    if not isinstance(files, LocalFileSystem):
+        try:
+            files.ls(path.partition("/")[0])  # the bucket
+        except Exception as error:  # each store's client has errors of its own
+            raise RecauseError(f"Cannot use the storage at {url}: {error}") from error
+
+
 def shelf_at(url: str) -> Shelf:
     files, path = file_system(url)
     return (FolderShelf if isinstance(files, LocalFileSystem) else ObjectShelf)(url, files, path)

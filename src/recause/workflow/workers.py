@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -87,7 +88,8 @@ def open_workers(config: ExecutionConfig, here: ThisProcess) -> AbstractContextM
 
 @contextmanager
 def _pool(count: int) -> Iterator[Workers]:
-    executor = loky.ProcessPoolExecutor(count, initializer=_start_worker, initargs=(os.getpid(),))
+    reducers = {partial: partial.__reduce__}  # loky's own drops the name that a node's function was given
+    executor = loky.ProcessPoolExecutor(count, reducers, initializer=_start_worker, initargs=(os.getpid(),))
     try:
         executor.submit(int)  # the workers start now, and load torch while MLflow opens
         yield _Pool(executor, count)

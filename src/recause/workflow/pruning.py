@@ -1,0 +1,81 @@
+"""The versions that a catalog holds, and which of them nothing needs."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from recause.errors import RecauseError, suggest
+from recause.workflow.lineage import Origin
+from recause.workflow.registry import registered_versions
+from recause.workflow.shelves import ORIGIN, Shelf, file_system, shelf_at
+from recause.workflow.store import open_store
+
+
+@dataclass(frozen=True)
+class StoredVersion:
+    """One version of one entry."""
+
+    shelf: Shelf
+    version: str
+    origin: Origin  # blank if it is damaged, or was saved from outside a run
+    size: int
+    registered: list[str]
+
+    @property
+    def dataset(self) -> str:
+        return self.origin.entry.partition(".")[0]
+
+
+def stored_versions(workspace: Path, storage: str) -> list[StoredVersion]:
+    """Newest first."""
+    files, root = file_system(storage if "://" in storage else str(workspace / storage))
+    found = {PurePosixPath(path): info["size"] for path, info in files.find(root, detail=True).items()}
+    folders = {path.parent for path in found if path.name == ORIGIN and path.parent.match("????-??-??T*Z")}
+    sizes: Counter[PurePosixPath] = Counter()
+    for path, size in found.items():
+        sizes.update({folder: size for folder in path.parents if folder in folders})
+
+    registered: dict[tuple[str | None, str | None], list[str]] = {}
+    for model in registered_versions(open_store(workspace)) if folders else []:
+        key = model.tags.get("catalog_entry"), model.tags.get("catalog_version")
+        registered.setdefault(key, []).append(f"{model.name}/{model.version}")
+
+    stored = []
+    for folder in sorted(folders, key=lambda folder: (folder.name, folder), reverse=True):
+        shelf, version = shelf_at(files.unstrip_protocol(str(folder.parent))), folder.name
+        try:
+            origin = Origin.read_from(shelf, version)
+        except ValueError:
+            origin = Origin()
+        stored.append(StoredVersion(shelf, version, origin, sizes[folder], registered.get((origin.entry, version), [])))
+    return stored
+
+
+def by_run(stored: Iterable[StoredVersion]) -> dict[tuple[str, str], list[StoredVersion]]:
+    runs: dict[tuple[str, str], list[StoredVersion]] = {}
+    for own in stored:
+        runs.setdefault((own.version, own.dataset), []).append(own)
+    return runs
+
+
+def unneeded_versions(workspace: Path, storage: str, keep: int, named: Collection[str]) -> list[StoredVersion]:
+    """What is not understood is kept. Results come before their inputs, so a deletion cut short strands nothing."""
+    stored = [own for own in stored_versions(workspace, storage) if own.origin.entry]
+    versions = {own.version for own in stored}
+    if unknown := sorted(set(named) - versions):
+        raise RecauseError(f"There is no version {unknown[0]}. {suggest(unknown[0], versions) if versions else ''}")
+
+    runs: Counter[str] = Counter()
+    newest = {own.origin.entry: own.version for own in reversed(stored)}
+    wanted = [*newest.items(), *((own.origin.entry, own.version) for own in stored if own.registered)]
+    for (version, dataset), entries in by_run(stored).items():
+        runs[dataset] += 1
+        if runs[dataset] <= keep or version in named:
+            wanted += [(own.origin.entry, version) for own in entries]
+
+    unneeded = {(own.origin.entry, own.version): own for own in stored}
+    while wanted:
+        if kept := unneeded.pop(wanted.pop(), None):
+            wanted += kept.origin.read.items()
+    return sorted(unneeded.values(), key=lambda own: (own.version, len(own.origin.lineage.fingerprints)), reverse=True)

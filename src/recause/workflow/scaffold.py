@@ -1,0 +1,44 @@
+"""A new workspace for the installed package."""
+
+import shutil
+from importlib.metadata import version
+from pathlib import Path
+
+import recause
+from recause.errors import RecauseError
+
+_FILES = {
+    "pyproject.toml": f"""\
+[tool.kedro]
+package_name = "recause"
+project_name = "recause"
+kedro_init_version = "{version("kedro")}"
+source_dir = "."
+""",
+    ".telemetry": "consent: false\n",
+    ".gitignore": "/data/\n/conf/local/credentials*\n/.viz/\n/build/\n",
+    "conf/local/parameters.yml": """\
+# Your changes to the demo world's parameters, which `kedro run` takes when it has no --env. For example:
+# seeds: 5
+# models: [recrec-f, wmf, popularity]
+""",
+}
+
+
+def shipped_conf() -> Path:
+    """A wheel carries the repository's conf/ inside the package."""
+    package = Path(recause.__file__).parent
+    return package / "conf" if (package / "conf").is_dir() else package.parents[1] / "conf"
+
+
+def create_workspace(folder: Path) -> None:
+    """It gets its own copy of each environment. conf/base stays in the package, so that upgrades reach it."""
+    if taken := [name for name in ("conf", *_FILES) if (folder / name).exists()]:
+        raise RecauseError(f"{folder} already has {taken[0]}, so it is left as it is.")
+    try:
+        shutil.copytree(shipped_conf(), folder / "conf", ignore=shutil.ignore_patterns("base", "local"))
+        (folder / "conf/local").mkdir()
+        for name, text in _FILES.items():
+            (folder / name).write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise RecauseError(f"Cannot make a workspace at {folder}: {error}") from error
