@@ -57,5 +57,7 @@ def test_the_seed_decides_the_planner(environment, user_models):
 
 
 def test_ppo_lifts_the_softmax_head_from_a_uniform_start(environment, user_models):
-    _, curve = trained(environment, user_models["causal"], rounds=15, sessions=64, network={"head": "softmax"})
+    _, curve = trained(
+        environment, user_models["causal"], rounds=15, sessions=64, passes=2, network={"head": "softmax"}
+    )
     assert curve.simulated_reward[-3:].mean() > 1.15 * curve.simulated_reward[:3].mean()

@@ -32,7 +32,7 @@ class PPOConfig(Config):
         [1.0], description="Shares of the rounds. With several, each fold of users gets the other folds' best"
     )
     sessions: int = Field(128, ge=TWINS, multiple_of=TWINS, description="Simulated sessions per round")
-    passes: int = Field(2, ge=1)
+    passes: int = Field(1, ge=1)
     minibatches: int = Field(2, ge=1)
     learning_rate: float = Field(0.006, gt=0)
     discount: float = Field(0.95, gt=0, le=1)
