@@ -1,21 +1,52 @@
 """The environments, one session at a time, for any agent that speaks gymnasium."""
 
+from abc import abstractmethod
 from typing import Any
 
 import gymnasium
 import numpy as np
 import torch
 from gymnasium import spaces
+from gymnasium.error import InvalidAction, ResetNeeded
 
 from recause.data.sources.taobao import ACTION_SIZE, STATE_SIZE
-from recause.planning.environment import Environment, Mode
+from recause.errors import RecauseError
+from recause.planning.environment import Environment, Mode, Sessions
 from recause.planning.taobao.environment import ActionSessions, Taobao
 
 Step = tuple[Any, float, bool, bool, dict[str, Any]]
 
 
-class ItemEnv(gymnasium.Env[dict[str, Any], np.int64]):
-    """An action is an item's index. `terminated` means that the user left, and `truncated` that time ran out.
+class _SessionEnv(gymnasium.Env[Any, Any]):
+    """`terminated` means that the user left, and `truncated` that time ran out."""
+
+    _going = False
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._sessions, self._going = self._start(options or {}), True
+        return self._observe(), {}
+
+    def step(self, action: Any) -> Step:
+        if not self._going:
+            raise ResetNeeded("Call reset() to start a session.")
+        reward, left = self._play(action)
+        self._going = not (left or self._sessions.over)
+        return self._observe(), reward, left, not (left or self._going), {}
+
+    @abstractmethod
+    def _start(self, options: dict[str, Any]) -> Any: ...
+
+    @abstractmethod
+    def _play(self, action: Any) -> tuple[float, bool]:
+        """The reward, and whether the user left."""
+
+    @abstractmethod
+    def _observe(self) -> Any: ...
+
+
+class ItemEnv(_SessionEnv):
+    """An action is an item's index.
 
     Playing a masked item ends the session with no reward. `reset(options={"user": index})` picks the user.
     """
@@ -33,19 +64,22 @@ class ItemEnv(gymnasium.Env[dict[str, Any], np.int64]):
             masked=spaces.MultiBinary(n_items),
         )
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        super().reset(seed=seed)
-        user = (options or {}).get("user", self.np_random.integers(len(self._world.interest)))
-        self._sessions = self._world.start(torch.tensor([user]), self._mode)
-        return self._observe(), {}
+    def _start(self, options: dict[str, Any]) -> Sessions:
+        users = range(len(self._world.interest))
+        user = options["user"] if "user" in options else self.np_random.integers(len(users))
+        if user not in users:
+            raise RecauseError(f"user must be an index from 0 to {len(users) - 1}, not {user!r}.")
+        return self._world.start(torch.tensor([int(user)]), self._mode)
 
-    def step(self, action: np.int64) -> Step:
+    def _play(self, action: np.int64) -> tuple[float, bool]:
+        if action not in self.action_space:
+            raise InvalidAction(f"{action!r} is not in {self.action_space}.")
         sessions, item = self._sessions, torch.tensor([int(action)])
         if sessions.masked[0, item]:
-            return self._observe(), 0.0, True, False, {"masked": True}
+            return 0.0, True
         reward = self._world.reward(sessions, item)
         sessions.record(item, reward)
-        return self._observe(), reward.item(), bool(sessions.left), sessions.over and not sessions.left, {}
+        return reward.item(), bool(sessions.left)
 
     def action_masks(self) -> np.ndarray:
         """The items that may be played, under the name that sb3-contrib's MaskablePPO looks for."""
@@ -63,28 +97,23 @@ class ItemEnv(gymnasium.Env[dict[str, Any], np.int64]):
         }
 
 
-class TaobaoEnv(gymnasium.Env[np.ndarray, np.ndarray]):
-    """An observation is the user, their last two responses, and the step."""
+class TaobaoEnv(_SessionEnv):
+    """An observation is the user, their last two responses, and the step. Actions are clipped."""
 
     def __init__(self, world: Taobao) -> None:
         self._world = world
         self.action_space = spaces.Box(-1, 1, (ACTION_SIZE,))
         self.observation_space = spaces.Box(0, max(10, world.config.horizon), (STATE_SIZE,))
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        super().reset(seed=seed)
+    def _start(self, options: dict[str, Any]) -> ActionSessions:
         self._generator = torch.Generator().manual_seed(int(self.np_random.integers(2**63)))
-        self._sessions = ActionSessions(self._world.config, self._world.draw_users(1, self._generator))
-        return self._sessions.states[0].numpy(force=True), {}
+        return ActionSessions(self._world.config, self._world.draw_users(1, self._generator))
 
-    def step(self, action: np.ndarray) -> Step:
-        sessions = self._sessions
-        self._world.respond(sessions, torch.tensor(action, dtype=torch.float32)[None], self._generator)
-        left = bool(sessions.left)
-        return (
-            sessions.states[0].numpy(force=True),
-            sessions.responses[0, 0].item(),
-            left,
-            sessions.over and not left,
-            {},
-        )
+    def _play(self, action: np.ndarray) -> tuple[float, bool]:
+        if np.shape(action) != (ACTION_SIZE,) or np.isnan(action).any():
+            raise InvalidAction(f"An action is {ACTION_SIZE} numbers, not {action!r}.")
+        self._world.respond(self._sessions, torch.tensor(action, dtype=torch.float32)[None], self._generator)
+        return self._sessions.responses[0, 0].item(), bool(self._sessions.left)
+
+    def _observe(self) -> np.ndarray:
+        return self._sessions.states[0].numpy(force=True)
