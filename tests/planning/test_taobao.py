@@ -6,7 +6,7 @@ import torch
 from recause.data.sources.files import SourceFiles
 from recause.data.sources.taobao import TaobaoConfig, read_log, read_networks
 from recause.errors import RecauseError
-from recause.pipelines.planning import action_nodes
+from recause.pipelines.planning import action_nodes, nodes
 from recause.planning.environment import EnvironmentConfig
 from recause.planning.outlook import SimulatorConfig
 from recause.planning.ppo import NetworkConfig, PPOConfig
@@ -62,7 +62,7 @@ def test_a_file_of_weights_never_runs_code(files, tmp_path):
 def test_one_causal_pass_repeats_the_stepwise_rollout(files):
     model = fit_action_model(read_log(files), UserModelConfig(epochs=1), kind="causal", seed=0)
     rules = EnvironmentConfig(horizon=8, exit={**RULE, "distance": 5.5})
-    [agent] = make_agents(rules, model, SimulatorConfig(), NetworkConfig())
+    [agent] = make_agents(ActionRules(name="", config=rules), model, SimulatorConfig(), NetworkConfig())
     torch.nn.init.normal_(agent.actor.weight, std=0.1, generator=torch.Generator().manual_seed(0))
     with torch.no_grad():
         rollout = agent.roll_out(8, torch.Generator().manual_seed(0))
@@ -80,7 +80,7 @@ def test_the_published_simulator_gives_the_known_figures_and_can_be_planned_in(p
     model = fit_action_model(
         log, UserModelConfig(epochs=4, learning_rate=0.005, batch_size=1024), kind="causal", seed=0
     )
-    planners = action_nodes.train(rules, model, SimulatorConfig(), PPOConfig(rounds=30, learning_rate=0.002), seed=0)
+    planners = nodes.train(rules, model, SimulatorConfig(), PPOConfig(rounds=30, passes=2, learning_rate=0.002), seed=0)
     assert action_nodes.play(rules, networks, policy="random", seed=0).means().length["free"] == pytest.approx(
         2, abs=0.05
     )

@@ -73,7 +73,7 @@ def analyse_fatigue(log: Log, fits: Sequence[UserModel]) -> pd.DataFrame:
         counts = log.rows[column].value_counts().sort_index()
         if fits[0].fatigue is None or len(counts) < _GROUPS:
             continue
-        values = np.stack([getattr(fit.fatigue, measure).numpy()[counts.index] for fit in fits])
+        values = np.stack([getattr(fit.fatigue, measure).numpy(force=True)[counts.index] for fit in fits])
         group = pd.qcut(counts.rank(method="first"), _GROUPS, labels=False).to_numpy()
         means = pd.concat([summarise(values[None, :, group == own]) for own in range(_GROUPS)], ignore_index=True)
         tables.append(means.assign(measure=measure, against=against, level=range(1, _GROUPS + 1)))

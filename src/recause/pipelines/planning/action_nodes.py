@@ -5,32 +5,17 @@ from typing import Any
 
 from recause.data.sources.taobao import ActionLog, Networks
 from recause.planning.environment import EnvironmentConfig
-from recause.planning.outlook import SimulatorConfig
 from recause.planning.play import Played
-from recause.planning.ppo import PPOConfig
 from recause.planning.taobao import action_policies
 from recause.planning.taobao.environment import ActionRules, Taobao
 from recause.planning.taobao.planner import make_agents
 from recause.planning.taobao.policies import play_free
 from recause.planning.taobao.users import ActionModel
-from recause.planning.training import CheckpointStore, Planners
+from recause.planning.training import Planners
 
 
 def make_rules(config: EnvironmentConfig, log: ActionLog, truth: Networks, *, dataset: str) -> ActionRules:
     return ActionRules(name=dataset if log.is_published else f"{dataset}-uniform-log", config=config)
-
-
-def train(
-    rules: ActionRules,
-    model: ActionModel,
-    simulator: SimulatorConfig,
-    config: PPOConfig,
-    store: CheckpointStore | None = None,
-    *,
-    seed: int,
-) -> Planners:
-    agents = make_agents(rules.config, model, simulator, config.network, seed)
-    return Planners.trained(agents, simulator, config, seed, store and store(rules, model, simulator, config, seed))
 
 
 def play(
@@ -46,5 +31,5 @@ def play(
     world = Taobao(truth, rules.config)
     contenders: Iterable[tuple[str, Any]] = [("", model)]
     if model and plan:
-        contenders = plan.restore(make_agents(rules.config, model, plan.simulator, plan.config.network))
+        contenders = plan.restore(make_agents(rules, model, plan.simulator, plan.config.network))
     return play_free(action_policies[policy], contenders, world, rules.name, seed)

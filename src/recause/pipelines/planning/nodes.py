@@ -1,4 +1,4 @@
-"""The nodes for environments of items. `action_nodes` has the first three for continuous actions."""
+"""The nodes for environments of items. `action_nodes` has `make_rules` and `play` for continuous actions."""
 
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -16,6 +16,8 @@ from recause.planning.policies import policies
 from recause.planning.ppo import PPOConfig
 from recause.planning.results import planning_comparisons, planning_table
 from recause.planning.simulator import make_agents
+from recause.planning.taobao import planner as continuous
+from recause.planning.taobao.environment import ActionRules
 from recause.planning.training import CheckpointStore, Planners
 from recause.planning.users.model import UserModel
 from recause.reports.figures.planning import planning_figure
@@ -29,15 +31,16 @@ def make_rules(config: EnvironmentConfig, log: Log, truth: Truth, *, dataset: st
 
 
 def train(
-    rules: Rules,
-    model: UserModel,
+    rules: Rules | ActionRules,
+    model: Any,
     simulator: SimulatorConfig,
     config: PPOConfig,
     store: CheckpointStore | None = None,
     *,
     seed: int,
 ) -> Planners:
-    agents = make_agents(rules, model, simulator, config.network, seed)
+    make: Any = make_agents if isinstance(rules, Rules) else continuous.make_agents
+    agents = make(rules, model, simulator, config.network, seed)
     return Planners.trained(agents, simulator, config, seed, store and store(rules, model, simulator, config, seed))
 
 

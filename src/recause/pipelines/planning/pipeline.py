@@ -50,7 +50,7 @@ def _policy_steps(parameters: Parameters, policy: Policy, own: ModuleType) -> It
         if policy.takes == "planner":
             checkpoint, planners = entry(name, seed, "checkpoint"), entry(name, seed, "planner")
             inputs = [entry("rules"), *knowledge, "params:simulator", "params:ppo", checkpoint]
-            train = update_wrapper(partial(own.train, seed=seed), own.train)
+            train = update_wrapper(partial(nodes.train, seed=seed), nodes.train)
             yield Node(train, inputs, planners, name=f"train_seed_{seed}", namespace=group, confirms=checkpoint)
             knowledge.append(planners)
         elif policy.takes == "outlook":

@@ -7,7 +7,7 @@ from recause.data.log import Log
 from recause.data.truth import Truth
 from recause.pipelines.planning import action_nodes, nodes
 from recause.planning import studies
-from recause.planning.environment import EnvironmentConfig, Rules
+from recause.planning.environment import EnvironmentConfig, Mode, Rules
 from recause.planning.outlook import SimulatorConfig
 from recause.planning.overexposure import Repetition
 from recause.planning.play import Played
@@ -17,7 +17,7 @@ from recause.planning.results import planning_table
 from recause.planning.users.fitting import fit_user_model
 from recause.planning.users.model import UserModel, UserModelConfig
 
-_MODES = ("no_repeat", "free")
+_MODES: tuple[Mode, ...] = ("no_repeat", "free")
 
 
 def analyse_fatigue(log: Log, *fits: UserModel) -> pd.DataFrame:
@@ -43,9 +43,10 @@ def vary_exit_rule(
         changed = config.model_copy(update={"exit": config.exit.model_copy(update={setting: level})})
         rules, played = own.make_rules(changed, log, truth, dataset=dataset), []
         for seed in seeds:
-            model, plan = fits[seed] if fits else None, simulator if policy.takes == "outlook" else None
+            model = fits[seed] if fits else None
+            plan: Any = simulator if policy.takes == "outlook" else None
             if policy.takes == "planner":
-                plan = own.train(rules, model, simulator, ppo, seed=seed)
+                plan = nodes.train(rules, model, simulator, ppo, seed=seed)
             played.append(own.play(rules, truth, model, plan, policy=policy.name, seed=seed, modes=_MODES))
         tables.append(planning_table([Played.gathered(played)]).assign(setting=setting, level=level))
     return pd.concat(tables, ignore_index=True)
@@ -72,9 +73,7 @@ def vary_decays(
             variant, played = simulator.model_copy(update={"decay_steps": [simulated]}), []
             for seed, model in zip(seeds, fits, strict=True):
                 planners = nodes.train(rules, model, variant, ppo, seed=seed)
-                played.append(
-                    nodes.play(rules, truth, model, planners, policy="cirs", seed=seed, modes=["no_repeat", "free"])
-                )
+                played.append(nodes.play(rules, truth, model, planners, policy="cirs", seed=seed, modes=_MODES))
             tables.append(
                 planning_table([Played.gathered(played)]).assign(fitted_decay=fitted, simulated_decay=simulated)
             )

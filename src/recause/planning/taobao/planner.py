@@ -12,7 +12,7 @@ from recause.planning.outlook import SimulatorConfig, Variant
 from recause.planning.overexposure import satisfaction
 from recause.planning.ppo import TWINS, NetworkConfig, Rollout
 from recause.planning.seeding import seeded
-from recause.planning.taobao.environment import ActionSessions
+from recause.planning.taobao.environment import ActionRules, ActionSessions
 from recause.planning.taobao.users import ActionModel, repetition
 from recause.planning.tracker import StateTracker
 
@@ -95,7 +95,9 @@ class GaussianPilot:
 
 
 def make_agents(
-    rules: EnvironmentConfig, model: ActionModel, simulator: SimulatorConfig, network: NetworkConfig, seed: int = 0
+    rules: ActionRules, model: ActionModel, simulator: SimulatorConfig, network: NetworkConfig, seed: int = 0
 ) -> list[GaussianActorCritic]:
     with seeded(seed):
-        return [GaussianActorCritic(rules, model, variant, network) for variant in simulator.variants(model.kind)]
+        return [
+            GaussianActorCritic(rules.config, model, variant, network) for variant in simulator.variants(model.kind)
+        ]

@@ -4,11 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from recause.data.columns import TAGS, USER
+from recause.data.columns import REWARD, TAGS, USER
 from recause.data.log import Log
 from recause.errors import UnsuitedError
 
-LIMITS = {"users": 500_000, "items": 50_000, "rows": 30_000_000, "distinct item tags": 1000, "tags on one item": 50}
 _MOST_PLAYERS, _MOST_CELLS = 2000, 10_000_000
 
 
@@ -17,8 +16,16 @@ def require_plannable(log: Log) -> None:
     lacking = [name for name, has in (("timestamps", log.has_times), ("item tags", len(tags))) if not has]
     if lacking:
         raise UnsuitedError(f"Planning sessions needs {' and '.join(lacking)}, which this log lacks.")
-    sizes = *log.shape, len(log.rows), tags.nunique(), tags.index.value_counts().max()
-    for (name, limit), size in zip(LIMITS.items(), sizes, strict=True):
+    if (least := log.rows[REWARD].min()) < 0:
+        raise UnsuitedError(f"Planning sessions needs rewards from 0 up, as boredom divides them, not {least:g}.")
+    for name, size, limit in [
+        ("users", len(log.users), 500_000),
+        ("items", len(log.items), 50_000),
+        ("rows", len(log.rows), 20_000_000),
+        ("distinct item tags", tags.nunique(), 1000),
+        ("distinct user tags", log.users[TAGS].explode().nunique(), 1000),
+        ("tags on one item", tags.index.value_counts().max(), 50),
+    ]:
         if size > limit:
             raise UnsuitedError(f"Planning sessions takes at most {limit:,} {name}, and this log has {size:,}.")
 

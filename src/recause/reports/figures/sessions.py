@@ -18,16 +18,15 @@ _COMMON_SHARE = 0.35  # a tag on more items than this says little about any
 def sessions_figure(rules: Rules, user_seed: int, *results: Played) -> bytes:
     """The first seed's sessions, for users drawn with `user_seed`."""
     users = np.random.default_rng(user_seed).permutation(results[0].steps[USER].max() + 1)[:_USERS]
-    modes = ("free", "no_repeat")
-    tags = rules.tags.numpy()
+    modes, who = ("free", "no_repeat"), "Simulated user" if rules.simulated else "User"
+    tags = rules.tags.numpy(force=True)
     share = tags.mean(0)
-    main_tag = np.column_stack([tags * np.where(share > _COMMON_SHARE, 1e-6, share), np.full(len(tags), 1e-9)]).argmax(
-        1
-    )
+    weights = tags * np.where(share > _COMMON_SHARE, 1e-6, share)
+    main_tag = np.column_stack([weights, np.full(len(tags), 1e-9)]).argmax(1)
     figure, axes = panels(len(users) * len(modes), height=0.9 + 0.3 * len(results), width=5.6, columns=len(modes))
     for own, (user, mode) in zip(axes, ((user, mode) for user in users for mode in modes), strict=True):
         _plot_sessions(own, results, user, mode, main_tag, rules.config.horizon)
-        own.set(title=f"User {user}, mode {mode}", xlabel="Step", xlim=(0.3, rules.config.horizon + 4))
+        own.set(title=f"{who} {user}, mode {mode}", xlabel="Step", xlim=(0.3, rules.config.horizon + 4))
     return png(figure)
 
 

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from recause.planning.environment import SIMULATED
 from recause.reports.page import Picture, Section, Table
 from recause.reports.tables import counted_seeds, leads, metric_label, number, ranked, verdict
 
@@ -10,6 +11,12 @@ _CAVEATS = {
     "comparable with the slides'.",
     "taobao-uniform-log": "The log is of uniform random actions. The slides' results come from another log.",
 }
+_SIMULATED = (
+    "These figures are simulated. No true rewards are known for this log, so a sample of its users was drawn from the "
+    "same user model that the policies plan with, and they leave by an assumed rule (environment.exit). That favours "
+    "cirs, avoid and avoid-adaptive, and the intervals leave out the model's own error. The figures show how each "
+    "policy behaves if the model is right. Only a live test can show what real users would do."
+)
 _MODES = {
     "no_repeat": "no item twice",
     "free": "repeats allowed",
@@ -20,8 +27,12 @@ _MODES = {
 def sessions(
     planning: pd.DataFrame, planning_comparisons: pd.DataFrame, planning_plot: bytes, sessions_plot: bytes | None = None
 ) -> Section:
+    simulated = planning["protocol"].iloc[0] == SIMULATED
+    who = "the same simulated users" if simulated else "every user"
     section = Section(
-        "Sessions", pictures=[Picture("Every policy plays every user, with 95% intervals.", planning_plot)]
+        "Simulated sessions" if simulated else "Sessions",
+        findings=[_SIMULATED] * simulated,
+        pictures=[Picture(f"Every policy plays {who}, with 95% intervals.", planning_plot)],
     )
     if caveat := _CAVEATS.get(planning["environment"].iloc[0]):
         section.findings.append(caveat)
@@ -41,13 +52,18 @@ def sessions(
         if len(pairs):
             section.tables.append(Table(f"{subject} against each policy, paired ({mode})", leads(pairs, subject, 2)))
         if mode != "fixed_length":
-            section.findings.append(f"In {mode} reward, {verdict(pairs, subject)}" if len(pairs) else "")
+            section.findings.append(
+                f"In {'simulated ' * simulated}{mode} reward, {verdict(pairs, subject)}" if len(pairs) else ""
+            )
+    if not simulated:
+        section.notes.append(
+            "Rewards come from the true environment; the planners train in a simulator fitted on the log alone. "
+            "oracle plays on true rewards, so it is a yardstick and no rival."
+        )
     section.notes.append(
-        "Rewards come from the true environment; the planners train in a simulator fitted on the log alone. As in "
-        "CIRS, the simulator knows the exit rule, but only as a yes or no for each item. oracle plays on true "
-        "rewards, so it is a yardstick and no rival. Coverage is the share of items played to anyone, and its "
-        "interval is over seeds only. Concentration is the share of steps with a tag that dominates the log, and "
-        "similarity is an item's mean tag overlap with the earlier ones of its session."
+        "As in CIRS, the policies know the exit rule, but only as a yes or no for each item. Coverage is the share of "
+        "items played to anyone, and its interval is over seeds only. Concentration is the share of steps with a tag "
+        "that dominates the log, and similarity is an item's mean tag overlap with the earlier ones of its session."
     )
     return section
 
@@ -60,12 +76,19 @@ def user_model(user_models: pd.DataFrame, recovery_plot: bytes | None = None) ->
         background=True,
         tables=[Table(f"mean of {user_models['seed'].nunique()} seeds", cells, main=True)],
     )
-    section.notes.append("The error is on logged rows held out from training. Correlations are with planted values.")
-    if recovery_plot:
-        section.pictures.append(Picture("What the first seed learned. On the line it is exact.", recovery_plot))
-    if "decay_seconds" not in user_models:
-        section.notes[0] = (
-            "The error is on logged rows held out from training. This log has no times to learn boredom from, "
-            "so only interest is fitted, and cirs takes sensitivity and unendurableness as 1."
+    section.notes.append("The error is on logged rows held out from training.")
+    if "validation_rmse_against_unclicked" in user_models:
+        section.notes.append(
+            "This log has only clicks. So each click counts as a reward of 1, and a random unclicked item at the same "
+            "moment as 0. A reward is then the chance of a click at those even odds, which is far above a real click "
+            "rate, and it includes the old system's exposure. Boredom is learned only from which clicks follow which."
         )
+    if "decay_seconds" not in user_models:
+        section.notes.append(
+            "This log has no timed sessions to learn boredom from, so only interest is fitted, and cirs takes "
+            "sensitivity and unendurableness as 1."
+        )
+    if recovery_plot:
+        section.notes.append("Correlations are with planted values.")
+        section.pictures.append(Picture("What the first seed learned. On the line it is exact.", recovery_plot))
     return section
