@@ -64,7 +64,7 @@ def test_a_user_outside_the_sample_is_estimated_as_one_inside(user_models):
 def test_a_user_who_has_had_nearly_everything_may_have_it_again():
     rows = log_rows([0, 0, 0, 1, 1], [0, 1, 2, 0, 1], [True] * 4 + [False], 1)
     log = Log(rows=rows, users=vocabulary(range(2)), items=vocabulary(range(4)))
-    assert logged_pairs(log, 2, only_clicks=True).mask(torch.arange(2), 4).nonzero().tolist() == [[1, 0]]
+    assert logged_pairs(log, 2, only_clicks=True).mask(torch.arange(2)).nonzero().tolist() == [[1, 0]]
 
 
 @pytest.mark.parametrize(

@@ -6,14 +6,13 @@ import torch
 from torch.nn.functional import logsigmoid
 
 from recause.data.log import Log, log_rows, vocabulary
-from recause.planning.grouping import ByUser
 from recause.planning.overexposure import Timeline, measure_repetition
 from recause.planning.users.deepfm import DeepFM
 from recause.planning.users.fitting import fit_user_model
 from recause.planning.users.model import UserModelConfig
 from recause.planning.users.objectives import STATIC, DiscountedBPR
 from recause.planning.users.recovery import check_fit
-from recause.planning.users.uncertainty import fit_regression
+from recause.planning.users.uncertainty import Rows, fit_regression
 
 
 def plain_repetition(log, decay, gap):
@@ -116,7 +115,7 @@ def test_uncertainty_finds_the_planted_noise_and_posterior():
     tastes = torch.randn(500, 3, generator=generator) * torch.tensor([0.5, 0.3, 0.2])
     user, item = (torch.rand(500, 200, generator=generator) < 0.1).nonzero().T
     errors = (tastes[user] * features[item]).sum(1) + torch.randn(len(user), generator=generator)
-    rows, users = ByUser.of(500, user, item, errors), torch.arange(500)
+    rows, users = Rows.of(500, user, item, errors), torch.arange(500)
     regression = fit_regression(features, torch.zeros(3, dtype=torch.bool), torch.zeros(200), rows, users, errors)
     _, uncertainty = regression.posterior(users[:1], torch.arange(200))
     scaled, roots, noise = uncertainty.features, uncertainty.roots, uncertainty.noise

@@ -3,6 +3,7 @@ from contextlib import ExitStack
 
 import pandas as pd
 import pytest
+import yaml
 from servers import serve
 
 import recause
@@ -62,6 +63,39 @@ def test_recommendations_are_the_apis(models, servers):
     assert table == model.recommend(["00123", "123"]).to_dict("records")
 
 
+def test_histories_and_lists_go_by_row(models, servers):
+    model = models["recommender"]
+    items = model.items.id.tolist()
+    rows = [
+        {"user": "new", "history": items[:5]},
+        {"user": "unknown"},
+        {"user": "n9", "allow": items[:30], "block": items[:10]},
+        {"user": "n10", "allow": []},
+        {"user": "n11", "block": [str(item) for item in items[::2]]},
+    ]
+    expected = pd.concat(
+        [
+            model.recommend(["new", "unknown"], 3, history=pd.DataFrame({"who": "new", "what": items[:5]}), by="click"),
+            model.recommend("n9", 3, allow=items[:30], block=items[:10], by="click"),
+            model.recommend("n11", 3, block=items[::2], by="click"),
+        ]
+    )
+    assert set(expected.basis) == {"history", "fallback", "fitted"}
+    assert servers["recommender"].ask(rows, k=3, by="click") == expected.to_dict("records")
+
+
+def test_the_other_tasks_are_the_apis(models, servers, folders):
+    server, model = servers["recommender"], models["recommender"]
+    pairs = pd.DataFrame({"who": ["00123", "123"], "what": model.items.id[:2]})
+    rows = pairs.set_axis(["user", "item"], axis=1).to_dict("records")
+    assert [row["score"] for row in server.ask(rows, task="score")] == model.score(pairs).tolist()
+    explained, similar = model.explain(pairs), model.similar_items(pairs.what, 2)
+    assert server.ask(rows, task="explain") == explained.to_dict("records")
+    assert server.ask(rows, task="similar_items", k=2) == similar.to_dict("records")
+    declared = json.loads(yaml.safe_load((folders["recommender"] / "MLmodel").read_text())["signature"]["outputs"])
+    assert {column["name"] for column in declared} == {*explained, *similar}
+
+
 def test_a_session_is_the_apis(models, servers):
     session = models["planner"].start(LONG + 5, repeats=True)
     while not session.over:
@@ -76,20 +110,29 @@ def test_a_session_is_the_apis(models, servers):
 @pytest.mark.parametrize(
     ("name", "rows", "params", "cause"),
     [
-        ("recommender", [{"who": "123"}], {}, "user"),
+        ("recommender", [{"who": "123"}], {}, "needs the column 'user'"),
         ("recommender", [{"user": None}], {}, "Each user must be text"),
         ("recommender", [{"user": "123"}], {"k": 0}, "k must be a whole number from 1 up"),
         ("recommender", [{"user": "123"}], {"k": "ten"}, "'k'"),
         ("recommender", [{"user": "123"}], {"k": 2.5}, "'k'"),
         ("recommender", [{"user": "123"}] * 10_001, {}, "from 1 to 10,000 rows"),
         ("recommender", [{"user": "123"}] * 10_000, {"k": 150}, "Rows x k"),
+        ("recommender", [{"user": "123"}], {"by": "luck"}, "by must be"),
+        ("recommender", [{"user": "123"}], {"task": "similar"}, "Did you mean 'similar_items'?"),
+        ("recommender", [{"user": "123"}], {"task": "score"}, "needs the column 'item'"),
+        ("recommender", [{"user": "123", "item": 7}], {"task": "explain"}, "no item [7]"),
+        ("recommender", [{"item": 10**30}], {"task": "similar_items"}, "no item"),
+        ("recommender", [{"user": "new", "history": ["seven"]}], {}, "Each item must be a whole number"),
+        ("recommender", [{"user": "new", "block": {"a": 1}}], {}, "Column 'block' must hold a list"),
+        ("recommender", [{"user": "new", "history": [LONG]}] * 2, {}, "each user once"),
+        ("recommender", [], {}, "needs the column 'user'"),
         ("planner", [{"items": []}], {}, "missing inputs ['user']"),
         ("planner", [{"user": 1.5}], {}, "Each user must be a whole number, not 1.5"),
         ("planner", [{"user": float(LONG)}], {}, "Each user must be a whole number"),
         ("planner", [{"user": True}], {}, "Each user must be a whole number"),
         ("planner", [{"user": 10**30}], {}, "knows no user"),
         ("planner", [{"user": LONG, "items": ["0123"], "rewards": [1]}], {}, "knows no item '0123'"),
-        ("planner", [{"user": LONG, "items": "123", "rewards": [1]}], {}, "column items"),
+        ("planner", [{"user": LONG, "items": "123", "rewards": [1]}], {}, "Column 'items' must hold a list"),
         ("planner", [{"user": LONG, "items": ["123"]}], {}, "Each item needs one reward"),
         ("planner", [{"user": LONG, "items": ["123"], "rewards": ["good"]}], {}, "A reward must be a number"),
         ("planner", [{"user": LONG, "items": ["123"], "rewards": [None]}], {}, "A reward must be a number"),

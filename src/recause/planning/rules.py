@@ -8,9 +8,9 @@ from recause.data.columns import CLICK, ITEM, REWARD
 from recause.data.log import Log, tag_matrix
 from recause.data.truth import Boredom, Truth
 from recause.errors import RecauseError, UnsuitedError
+from recause.models.core.pairs import Lists, Pairs
 from recause.planning.environment import SIMULATED, Environment, EnvironmentConfig, Rules
 from recause.planning.exit_rules import make_exit_rule
-from recause.planning.grouping import ByUser
 from recause.planning.outlook import SimulatorConfig, Variant
 from recause.planning.overexposure import Fatigue
 from recause.planning.users.model import UserModel
@@ -30,7 +30,7 @@ def make_rules(config: EnvironmentConfig, log: Log, truth: Truth, name: str) -> 
         raise RecauseError(f"The exit rule by distance takes at most {_MOST_ITEMS_BY_DISTANCE:,} items.")
     blocked = None
     if truth.logged_pairs_are_masked:
-        blocked = logged_pairs(log, config.horizon, only_clicks=simulated).mask(players(log, simulated), len(items))
+        blocked = logged_pairs(log, config.horizon, only_clicks=simulated).mask(players(log, simulated))
     every_tag = tag_matrix(log.items)
     tags = torch.as_tensor(every_tag[items])
     return Rules(
@@ -44,14 +44,14 @@ def make_rules(config: EnvironmentConfig, log: Log, truth: Truth, name: str) -> 
     )
 
 
-def logged_pairs(log: Log, horizon: int, only_clicks: bool) -> ByUser:
+def logged_pairs(log: Log, horizon: int, only_clicks: bool) -> Lists:
     """The playable items that each of the log's users has had, unless too few others are left to fill a session."""
     items, keys = log.playable(ITEM), log.pair_keys()
     user, item = np.divmod(pd.unique(keys[log.rows[CLICK]] if only_clicks else keys), len(log.items))
     place = pd.Index(items).get_indexer(item)
     user, place = user[place >= 0], place[place >= 0]
     kept = np.bincount(user)[user] <= len(items) - horizon
-    return ByUser.of(len(log.users), torch.as_tensor(user[kept]), torch.as_tensor(place[kept]))
+    return Pairs(user[kept], place[kept], (len(log.users), len(items))).lists
 
 
 def simulate_truth(model: UserModel, simulator: SimulatorConfig) -> Truth:

@@ -15,7 +15,7 @@ os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")  # read when mlflow is
 from mlflow.exceptions import MlflowException
 from mlflow.models import ModelSignature
 from mlflow.pyfunc import save_model
-from mlflow.types.schema import AnyType, Array, ColSpec, DataType, ParamSchema, ParamSpec, Schema
+from mlflow.types.schema import AnyType, ColSpec, DataType, ParamSchema, ParamSpec, Schema
 
 from recause.errors import RecauseError
 from recause.serving.planner import Planner
@@ -49,11 +49,7 @@ def write_mlflow_model(model: Recommender | Planner, folder: str | os.PathLike[s
 
 
 def _schema(columns: Iterable[Column]) -> Schema:
-    specs = []
-    for name, kind, many, required in columns:
-        element: Any = _KINDS.get(kind, AnyType())
-        specs.append(ColSpec(Array(element) if many else element, name, required))
-    return Schema(specs)  # type: ignore[arg-type]
+    return Schema([ColSpec(_KINDS.get(kind, AnyType()), name, required) for name, kind, required in columns])
 
 
 def _requirements() -> list[str]:

@@ -15,8 +15,8 @@ from torch.nn.utils.rnn import pad_sequence
 from recause.data.columns import ID, ITEM, USER
 from recause.data.log import Log
 from recause.errors import RecauseError
+from recause.models.core.pairs import Lists
 from recause.planning.environment import Rules, Sessions
-from recause.planning.grouping import ByUser
 from recause.planning.network import ActorCritic, Pilot
 from recause.planning.outlook import Outlook, Variant
 from recause.planning.ppo import NetworkConfig
@@ -35,7 +35,7 @@ class Planner(Saved):
     users: pd.DataFrame
     items: pd.DataFrame
     log_users: Tensor  # each user's index in the log, which `user_model` and `logged` go by
-    logged: ByUser | None  # never to be played
+    logged: Lists | None  # never to be played
     rules: Rules
     user_model: UserModel
     variant: Variant
@@ -73,6 +73,12 @@ class Planner(Saved):
         """The most items in a session."""
         return self.rules.config.horizon
 
+    @property
+    def rewards(self) -> tuple[float, float]:
+        """The log's lowest and highest."""
+        assert self.user_model.uncertainty is not None
+        return self.user_model.uncertainty.lowest, self.user_model.uncertainty.highest
+
     def start(self, user: Hashable, *, repeats: bool = False) -> "Session":
         """A new session. With `repeats`, an item may be played more than once."""
         self._indices(USER, [user])
@@ -100,13 +106,10 @@ class Planner(Saved):
 
     def check_reward(self, reward: float) -> None:
         """A reward may leave the log's range, but not by more than that range's width."""
-        scale = self.user_model.uncertainty
-        assert scale is not None
-        width = scale.highest - scale.lowest
-        if not isinstance(reward, Real | np.bool_) or not scale.lowest - width <= reward <= scale.highest + width:
+        low, high = self.rewards
+        if not isinstance(reward, Real | np.bool_) or not 2 * low - high <= reward <= 2 * high - low:
             raise RecauseError(
-                f"A reward must be a number like the log's, from {scale.lowest:.3g} to {scale.highest:.3g}, "
-                f"not {reward!r}."
+                f"A reward must be a number like the log's, from {low:.3g} to {high:.3g}, not {reward!r}."
             )
 
     def _check_session(self, items: Sequence[Hashable], rewards: Sequence[float]) -> None:
@@ -136,7 +139,7 @@ class Planner(Saved):
     def _outlook(self, users: Tensor, played: Sequence[Tensor]) -> Outlook:
         """An item that was played but is no candidate takes the place of the worst, so that its reward teaches too."""
         model = self.user_model.about(users)
-        blocked = self.logged.mask(users, len(self.items)) if self.logged else None
+        blocked = self.logged.mask(users) if self.logged else None
         outlook = Outlook.of(self._rules.model_copy(update={"blocked": blocked}), model, self.variant, self.candidates)
         for candidates, items in zip(outlook.candidates, played, strict=True):
             if len(others := items[~torch.isin(items, candidates)].unique()):

@@ -8,7 +8,7 @@ from kedro.pipeline import Node, Pipeline
 
 from recause.pipelines.parameters import Parameters
 from recause.pipelines.planning import action_nodes, nodes
-from recause.pipelines.user_model.pipeline import is_simulated, user_model_entry
+from recause.pipelines.user_model.pipeline import user_model_entry
 from recause.pipelines.wiring import step
 from recause.planning.policies.core import Policy
 from recause.planning.rules import simulate_truth
@@ -17,7 +17,7 @@ from recause.reports.figures.sessions import sessions_figure
 
 def played_policies(parameters: Parameters) -> list[Policy]:
     """A simulated environment has no true rewards for a policy to know."""
-    return [own for own in parameters.chosen_policies() if not (own.takes == "truth" and is_simulated(parameters))]
+    return [own for own in parameters.chosen_policies() if not (own.takes == "truth" and parameters.is_own)]
 
 
 def create_pipeline(parameters: Parameters) -> Pipeline:
@@ -26,7 +26,7 @@ def create_pipeline(parameters: Parameters) -> Pipeline:
     first_model, policies = user_model_entry(parameters, "causal", 0), played_policies(parameters)
     inputs = ["params:environment", log, truth]
     steps = [step("sessions.make_rules", own.make_rules, inputs, rules, dataset=parameters.dataset)]
-    if is_simulated(parameters):
+    if parameters.is_own:
         steps.append(step("sessions.simulate_truth", simulate_truth, [first_model, "params:simulator"], truth))
     for policy in policies:
         steps += _policy_steps(parameters, policy, own)

@@ -5,7 +5,7 @@ from kedro.pipeline import Node
 from recause.pipelines.parameters import Parameters
 from recause.pipelines.studies.boredom_nodes import analyse_fatigue, vary_decays, vary_exit_rule
 from recause.pipelines.studies.wiring import Part, study
-from recause.pipelines.user_model.pipeline import is_simulated, user_model_entry
+from recause.pipelines.user_model.pipeline import user_model_entry
 from recause.planning.studies import analyse_satisfaction
 from recause.reports.figures import fatigue as figures
 
@@ -20,7 +20,7 @@ def boredom_studies(parameters: Parameters) -> list[Node]:
             parameters, "satisfaction", figures.satisfaction_figure, {"log": Part(analyse_satisfaction, [log])}
         )
         nodes += study(parameters, "fatigue", figures.fatigue_figure, {"log": Part(analyse_fatigue, [log, *fits])})
-    if "planning" not in parameters.pipelines or is_simulated(parameters):  # the rest need true rewards
+    if "planning" not in parameters.pipelines or parameters.is_own:  # the rest need true rewards
         return nodes
 
     rules = {}

@@ -13,11 +13,6 @@ from recause.planning.users.recovery import check_fit
 from recause.reports.figures.planning import recovery_figure
 
 
-def is_simulated(parameters: Parameters) -> bool:
-    """Whether no true environment exists, as on a user's own log."""
-    return parameters.dataset == "log"
-
-
 def user_model_entry(parameters: Parameters, kind: str, seed: int, part: str = "user_model") -> str:
     return parameters.entry(f"{kind}-user-model", seed, part)
 
@@ -27,16 +22,15 @@ def create_pipeline(parameters: Parameters) -> Pipeline:
     planted = [entry("truth")] if parameters.dataset == DEMO else []
     fit = fit_action_model if parameters.is_continuous else fit_user_model
     timed = [] if parameters.is_continuous else [entry("repetition")]
-    simulated = is_simulated(parameters)
-    options = {"sampled": True} if simulated else {}
+    options = {"sampled": True} if parameters.is_own else {}
     if timed:
-        measure = measure_own_repetition if simulated else measure_repetition
+        measure = measure_own_repetition if parameters.is_own else measure_repetition
         inputs = [entry("log"), "params:user_model.session_gap"]
         nodes.append(step("sessions.user_model.measure_repetition", measure, inputs, timed[0]))
     played = parameters.chosen_policies() if "planning" in parameters.pipelines else []
     for kind in dict.fromkeys(["causal", *(policy.user_model for policy in played if policy.user_model)]):
         inputs, group = (
-            [entry("log"), "params:user_model", *timed * (simulated or kind in CAUSAL_KINDS)],
+            [entry("log"), "params:user_model", *timed * (parameters.is_own or kind in CAUSAL_KINDS)],
             f"sessions.user_model.{kind}",
         )
         for seed in range(parameters.seeds):

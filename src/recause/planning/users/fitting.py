@@ -6,7 +6,6 @@ from torch import Tensor
 from recause.data.columns import ITEM, REWARD, USER
 from recause.data.log import Log, tag_matrix
 from recause.errors import UnsuitedError
-from recause.planning.grouping import ByUser
 from recause.planning.overexposure import Repetition, satisfaction
 from recause.planning.seeding import seeded
 from recause.planning.users.deepfm import DeepFM
@@ -16,7 +15,7 @@ from recause.planning.users.interest import ReCRecInterest, make_interest
 from recause.planning.users.model import CAUSAL_KINDS, STATIC_KINDS, Kind, UserModel, UserModelConfig
 from recause.planning.users.objectives import STATIC, DiscountedBPR, SquaredError
 from recause.planning.users.suitability import players
-from recause.planning.users.uncertainty import Regression, fit_regression, item_features
+from recause.planning.users.uncertainty import Regression, Rows, fit_regression, item_features
 from recause.planning.users.unclicked import has_only_clicks, with_unclicked
 
 MAX_PAIRS = 500_000_000
@@ -108,5 +107,5 @@ def _regress(
     playable = torch.zeros(len(log.users), dtype=torch.bool).index_fill_(0, torch.as_tensor(log.playable(USER)), True)
     row = playable[objective.user].nonzero()[:, 0]
     felt = objective.reward[row] * (1 + objective.discount(row))
-    rows = ByUser.of(len(log.users), objective.user[row], objective.item[row], felt)
+    rows = Rows.of(len(log.users), objective.user[row], objective.item[row], felt)
     return fit_regression(features, is_tag, table.mean(0), rows, users, objective.reward)

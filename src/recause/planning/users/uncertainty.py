@@ -4,10 +4,12 @@ Each user's rewards are a Bayesian linear regression on item features, whose pri
 What the user's own rows leave open is what a session can still teach.
 """
 
+from typing import Self
+
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
-from recause.planning.grouping import ByUser
 from recause.storage import Stored
 
 _TASTES = 8
@@ -34,13 +36,33 @@ class Uncertainty(Stored):
         return (rewards.round() if self.whole_numbers else rewards).clamp(self.lowest, self.highest)
 
 
+class Rows(Stored):
+    """User u's rows are those from starts[u] up to starts[u + 1]. An item may have several."""
+
+    starts: Tensor
+    items: Tensor
+    values: Tensor
+
+    @classmethod
+    def of(cls, n_users: int, user: Tensor, item: Tensor, values: Tensor) -> Self:
+        order, starts = user.argsort(stable=True), pad(user.bincount(minlength=n_users).cumsum(0), (1, 0))
+        return cls(starts=starts, items=item[order], values=values[order])
+
+    def moments(self, features: Tensor, users: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Over each user's rows, features x features and features x values; and the sum of all squared values."""
+        spans = map(slice, self.starts[users].tolist(), self.starts[users + 1].tolist())
+        designs = (torch.column_stack([features[self.items[own]], self.values[own]]).double() for own in spans)
+        products = torch.stack([design.T @ design for design in designs])
+        return products[:, :-1, :-1].contiguous(), products[:, :-1, -1], products[:, -1, -1].sum()
+
+
 class Regression(Stored):
     """The fitted prior, and each user's rows, from which any user's posterior follows."""
 
     level: Tensor  # [items]: the mean interest, which errors are measured from
     spread: Tensor  # [items]: the unit of errors
     features: Tensor  # [items, k]
-    rows: ByUser  # whose values are errors
+    rows: Rows  # whose values are errors
     prior: Tensor  # [k] of variances
     noise: float
     lowest: float
@@ -49,7 +71,7 @@ class Regression(Stored):
 
     def posterior(self, users: Tensor, items: Tensor) -> tuple[Tensor, Uncertainty]:
         """The regression's own interest [users, items], and its uncertainty."""
-        mean, covariance = _solve(*_moments(self.features, self.rows, users)[:2], self.prior, self.noise)
+        mean, covariance = _solve(*self.rows.moments(self.features, users)[:2], self.prior, self.noise)
         features = self.features[items] * self.spread[items, None]
         uncertainty = Uncertainty(
             features=features,
@@ -85,15 +107,14 @@ def _item_variance(level: Tensor, item: Tensor, errors: Tensor) -> Tensor:
 
 
 def fit_regression(
-    features: Tensor, is_tag: Tensor, level: Tensor, rows: ByUser, users: Tensor, rewards: Tensor
+    features: Tensor, is_tag: Tensor, level: Tensor, rows: Rows, users: Tensor, rewards: Tensor
 ) -> Regression:
     """The values of `rows` are interest as it was felt. The prior is fitted on `users`; `rewards` set the scale."""
-    assert rows.values is not None
     item = rows.items.long()
     errors = rows.values - level[item]
     spread = _item_variance(features[:, 1], item, errors).sqrt()
     rows = rows.model_copy(update={"values": errors / spread[item]})
-    gram, target, squares = _moments(features, rows, users)
+    gram, target, squares = rows.moments(features, users)
     count = (rows.starts[users + 1] - rows.starts[users]).sum().clamp_min(1)
     prior, noise = torch.full((features.shape[1],), 0.02, dtype=torch.double), 0.7
     for _ in range(_ROUNDS):
@@ -115,14 +136,6 @@ def fit_regression(
         highest=rewards.max().item(),
         whole_numbers=bool((rewards == rewards.round()).all()),
     )
-
-
-def _moments(features: Tensor, rows: ByUser, users: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Over each user's rows, features x features and features x errors; and the sum of all squared errors."""
-    assert rows.values is not None
-    designs = (torch.column_stack([features[rows.items[own]], rows.values[own]]).double() for own in rows.spans(users))
-    products = torch.stack([design.T @ design for design in designs])
-    return products[:, :-1, :-1].contiguous(), products[:, :-1, -1], products[:, -1, -1].sum()
 
 
 def _solve(gram: Tensor, target: Tensor, prior: Tensor, noise: float) -> tuple[Tensor, Tensor]:

@@ -21,7 +21,7 @@ def unlogged_items(log: Log) -> np.ndarray:
 
 
 def has_only_clicks(log: Log) -> bool:
-    return bool(log.rows[CLICK].all() and log.rows[REWARD].min() == log.rows[REWARD].max())
+    return not log.has_impressions and bool(log.rows[REWARD].min() == log.rows[REWARD].max())
 
 
 def with_unclicked(log: Log, repetition: Repetition | None, session_gap: float) -> tuple[Log, Repetition | None]:
