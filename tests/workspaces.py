@@ -83,6 +83,7 @@ class Workspace:
         with contextlib.chdir(self.path):
             bootstrap_project(self.path)
             environment = {"MLFLOW_TRACKING_URI": getattr(self, "tracking_uri", None), "COLUMNS": "200"}
+            environment["LOKY_MAX_CPU_COUNT"] = "1"  # workers take longer to start than these runs take
             return CliRunner(env=environment).invoke(run, list(map(str, arguments)), catch_exceptions=False)
 
     def run(self, *arguments):

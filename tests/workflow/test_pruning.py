@@ -37,7 +37,7 @@ def test_a_registered_model_keeps_what_it_was_made_from(workspace):
     for seed in (1, 2):
         workspace.run("--to-outputs", "demo.planner", "--params", f"world.seed={seed}")
     newest, middle, original = listed(workspace)
-    assert re.search(rf"{middle}.*recause-demo-planner/2", workspace.recause("versions"))
+    assert re.search(rf"{middle}.*planner/2", workspace.recause("versions"))
     workspace.recause("prune", "--keep", 1, "--yes")
     assert [path.parent.name for path in workspace.versions("log")] == [original, middle, newest]
 

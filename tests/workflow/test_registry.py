@@ -12,7 +12,7 @@ import recause
 from workspaces import free_port, is_listening, wait_until
 
 
-@pytest.mark.parametrize("kind", ["planner"])
+@pytest.mark.parametrize("kind", ["recommender", "planner"])
 def test_a_model_is_registered_with_its_run_and_lineage(finished, kind):
     name, (parent, children) = f"recause-demo-{kind}", finished.last_runs()
     model = finished.client.get_model_version(name, "1")
@@ -29,6 +29,7 @@ def test_a_model_is_registered_with_its_run_and_lineage(finished, kind):
 def test_only_a_different_model_gets_a_new_version(workspace):
     assert "models:/recause-demo-planner/1" in workspace.run("--to-outputs", "demo.planner")
     assert "models:/recause-demo-planner/2" in workspace.run("--to-outputs", "demo.planner", "--params", "ppo.rounds=1")
+    assert "models:/recause-demo-planner/3" in workspace.run("--to-outputs", "demo.planner")  # `latest` follows
 
 
 def test_a_registered_model_is_served_by_its_name(finished):

@@ -1,12 +1,14 @@
 import os
 import shutil
+import sys
 from functools import partial
 from importlib import metadata
 
 import pytest
+from kedro.pipeline import Node
 
-import recause
-from recause.workflow import lineage
+from recause.storage import Stored
+from recause.workflow import code, lineage
 
 from publishers import write_coat
 from workspaces import Workspace
@@ -69,24 +71,73 @@ def test_raw_files_count_by_their_contents(empty):
     assert "preference.popularity.train_seed_0" in ran()
 
 
-def test_other_code_or_libraries_give_another_hash(tmp_path, monkeypatch):
-    package = shutil.copytree(recause.__path__[0], tmp_path / "recause", ignore=shutil.ignore_patterns("*.pyc"))
-    own, fresh, version = lineage.code_hash(), lineage.code_hash.__wrapped__, metadata.version
-    monkeypatch.setattr(recause, "__file__", str(package / "__init__.py"))
-    assert fresh() == own
-    with monkeypatch.context() as patch:
-        patch.setattr(metadata, "version", lambda name: "99" if name == "torch" else version(name))
-        assert fresh() != own
-    with (package / "models/mf.py").open("a") as source:
-        source.write("CHANGED = True\n")
-    assert fresh() != own
+@pytest.fixture
+def edit(tmp_path, monkeypatch):
+    """Changes a file in a copy of the package, which is then the one that is hashed."""
+    package = shutil.copytree(code._PACKAGE, tmp_path / "recause", ignore=shutil.ignore_patterns("*.pyc"))
+    monkeypatch.setattr(code, "_PACKAGE", package)
+
+    def forget():
+        for function in (code._imports, code.module_hash, code.platform_hash, code.code_hash):
+            function.cache_clear()
+
+    def change(name, restart=True):
+        with (package / name).open("a") as source:
+            source.write("CHANGED = True\n")
+        if restart:
+            monkeypatch.setattr(code, "_SOURCES", code._read_sources())
+            forget()
+
+    yield change
+    forget()
 
 
-def test_nothing_of_other_code_is_reused(workspace, monkeypatch):
-    for module in ("schedule", "jobs"):
-        monkeypatch.setattr(f"recause.workflow.{module}.code_hash", lambda: "another")
+def test_a_changed_source_file_redoes_the_nodes_that_can_run_it(workspace, edit):
+    pipelines = ["--pipelines", "ingest,baselines,evaluate", "--params", "models=mf"]
+    workspace.run(*pipelines)
+    edit("planning/ppo.py")
+    edit("evaluation/leaderboard.py")
+    workspace.run(*pipelines)
+    assert "preference.rank_models" in workspace.nodes("ran")
+    assert "preference.mf.train_seed_0" in workspace.nodes("reused")
+    edit("models/mf.py")  # found by its name, and imported by no node
+    workspace.run(*pipelines)
+    assert {"preference.mf.search", "preference.mf.train_seed_0"} <= workspace.nodes("ran")
+
+
+def test_a_process_that_outlived_an_edit_refuses_to_run(empty, edit):
+    edit("models/mf.py", restart=False)
+    assert "Restart" in empty.refuse()
+
+
+def test_another_version_of_a_library_redoes_everything(workspace, edit, monkeypatch):
+    version = metadata.version
+    monkeypatch.setattr(metadata, "version", lambda name: "99" if name == "torch" else version(name))
+    edit("cli/__init__.py")
     workspace.run(*BASELINES)
     assert not workspace.nodes("reused")
+
+
+def test_no_node_runs_code_that_its_recipe_leaves_out(empty, monkeypatch):
+    run, hashed, unhashed = Node.run, set(), {}
+    monkeypatch.setattr(lineage, "module_hash", lambda module: hashed.update(code.reach(module)) or "")
+
+    def traced(node, inputs):
+        ran = set()
+        hashed.clear()
+        lineage.digest(node.func, [type(value) for value in inputs.values() if isinstance(value, Stored)])
+        sys.settrace(lambda frame, *_: ran.add(frame.f_globals.get("__name__", "")))
+        try:
+            return run(node, inputs)
+        finally:
+            sys.settrace(None)
+            ours = {name for name in ran if name.startswith("recause.") and not name.startswith("recause.workflow")}
+            unhashed[node.name] = ours - hashed
+
+    monkeypatch.setattr(Node, "run", traced)
+    empty.run("--params", "seeds=1")
+    assert "sessions.cirs.train_seed_0" in unhashed
+    assert {name: modules for name, modules in unhashed.items() if modules} == {}
 
 
 def test_a_nodes_fixed_arguments_are_in_its_recipe():

@@ -83,7 +83,7 @@ def _print_runs(stored: "list[StoredVersion]") -> None:
     numbers = (Column(name, justify="right") for name in ("Entries", "Size"))
     table = Table(Column("Version", no_wrap=True), "Data set", *numbers, "Registered", box=box.SIMPLE_HEAD)
     for (version, dataset), entries in by_run(stored).items():
-        registered = " ".join(uri for own in entries for uri in own.registered)
+        registered = "\n".join(uri for own in entries for uri in own.registered)
         table.add_row(version, dataset, str(len(entries)), decimal(sum(own.size for own in entries)), registered)
     Console(markup=False).print(table if stored else "Nothing is stored yet.")
 
@@ -92,14 +92,15 @@ def _print_runs(stored: "list[StoredVersion]") -> None:
 @click.option("--port", default=5000, show_default=True, type=click.IntRange(1, 65535))
 def ui(port: int) -> None:
     """Open the MLflow UI on this workspace's runs."""
-    from recause.workflow.store import is_server, latest_runs_page, open_store, tracking_uri
+    from recause.workflow.store import is_server, latest_runs_page, tracking_uri
+    from recause.workflow.tracking import open_tidied_store
 
     workspace = _workspace()
     uri = tracking_uri(workspace)
     if is_server(uri):
         click.echo("MLFLOW_TRACKING_URI names a server, which has its own UI at that address.")
         return
-    page = f"http://127.0.0.1:{port}/{latest_runs_page(open_store(workspace))}"
+    page = f"http://127.0.0.1:{port}/{latest_runs_page(open_tidied_store(workspace))}"
     click.echo(f"Open {page}\nCtrl-C stops the server.")
     if sys.stdout.isatty():
         opener = threading.Timer(_STARTING_SECONDS, click.launch, [page])

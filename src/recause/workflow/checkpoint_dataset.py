@@ -17,7 +17,7 @@ from kedro_datasets._typing import TablePreview
 from recause.errors import RecauseError
 from recause.planning.training import Checkpoint, CheckpointStore
 from recause.storage import Stored
-from recause.workflow.lineage import code_hash
+from recause.workflow.code import code_hash
 
 
 class CheckpointDataset(AbstractDataset[None, CheckpointStore]):

@@ -148,9 +148,12 @@ class StoredDataset(ArtifactDataset):
         super().__init__(filepath=filepath, version=version, metadata=metadata)
         self._kind = kind
 
+    @property
+    def kind(self) -> type[Stored]:
+        return load_obj(f"recause.{self._kind}")
+
     def _read(self, path: Path) -> Stored:
-        kind: type[Stored] = load_obj(f"recause.{self._kind}")
-        return kind.read(path)
+        return self.kind.read(path)
 
     def _write(self, data: Stored, path: Path) -> None:
         data.write(path)

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from time import perf_counter
 from typing import Any
 
@@ -20,9 +20,10 @@ from threadpoolctl import ThreadpoolController
 
 from recause.errors import RecauseError
 from recause.reports.page import Report
-from recause.workflow.datasets import ArtifactDataset
+from recause.workflow.code import code_hash, platform_hash
+from recause.workflow.datasets import ArtifactDataset, StoredDataset
 from recause.workflow.failures import unwrapped
-from recause.workflow.lineage import Lineage, Origin, code_hash, digest
+from recause.workflow.lineage import Lineage, Origin, digest
 from recause.workflow.records import Record, record_node
 
 _ONE_AT_A_TIME = threading.Lock()  # torch's thread count and default generator belong to the whole process
@@ -44,11 +45,11 @@ class Job:
     read: dict[str, str]  # the version of each stored input
     lineage: Lineage  # of the inputs together
     stamps: dict[str, Any]  # of the raw files that it is given
-    code: str
+    code: str  # all of it, which a worker must share
     threads: int
     run_id: str
 
-    @property
+    @cached_property
     def recipe(self) -> str:
         """Equal for jobs that would make the same artifacts."""
         return self._digest(self.stamps)
@@ -67,8 +68,9 @@ class Job:
 
     def _digest(self, raw: dict[str, Any]) -> str:
         node, ancestors = self.node, sorted(self.lineage.fingerprints.items())
-        wiring = node.name, node.func, node.inputs, node.outputs
-        return digest(wiring, self.parameters, ancestors, raw, self.code, self.threads)
+        kinds = [own.kind for own in (self.inputs | self.outputs).values() if isinstance(own, StoredDataset)]
+        wiring = node.name, node.func, node.inputs, node.outputs, kinds
+        return digest(wiring, self.parameters, ancestors, raw, platform_hash(), self.threads)
 
     def run(self, hook_manager: PluginManager | None = None) -> Done:
         if self.code != code_hash():

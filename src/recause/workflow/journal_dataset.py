@@ -9,7 +9,7 @@ from kedro.io import AbstractDataset, DatasetError
 from optuna.storages import BaseStorage, JournalStorage
 from optuna.storages.journal import JournalFileBackend
 
-from recause.workflow.lineage import code_hash
+from recause.workflow.code import code_hash
 
 
 class JournalDataset(AbstractDataset[None, Callable[[str], BaseStorage]]):

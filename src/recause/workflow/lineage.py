@@ -2,19 +2,16 @@
 
 import dataclasses
 import json
-import platform
-import re
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache, partial
+from functools import partial
 from hashlib import sha256
-from importlib import metadata
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel
 
-import recause
 from recause.storage import FORMAT_VERSION, seal, unseal
+from recause.workflow.code import module_hash
 from recause.workflow.shelves import ORIGIN, Shelf
 
 
@@ -84,30 +81,18 @@ def digest(*parts: Any) -> str:
 
 
 def _plain(value: Any) -> Any:
-    """What JSON lacks, in a form that is the same in every process. Functions are covered by `code_hash`."""
-    if isinstance(value, BaseModel):
-        return value.model_dump()
+    """What JSON lacks, in a form that is the same in every process. A function or class brings the code it can run."""
     if isinstance(value, partial):
         return [value.func, value.args, value.keywords]
     if hasattr(value, "__qualname__"):
         enclosed = [cell.cell_contents for cell in getattr(value, "__closure__", None) or []]
-        return [value.__module__, value.__qualname__, getattr(value, "__self__", None), enclosed]
+        owner = getattr(value, "__self__", None)
+        return [value.__module__, value.__qualname__, module_hash(value.__module__), owner, enclosed]
+    if isinstance(value, BaseModel):
+        return [type(value), value.model_dump()]
     if dataclasses.is_dataclass(value):
-        return [getattr(value, field.name) for field in dataclasses.fields(value)]
+        return [type(value), *(getattr(value, field.name) for field in dataclasses.fields(value))]
     return repr(value)
-
-
-@cache
-def code_hash() -> str:
-    """Of recause's source, and the versions of Python and of each library that recause requires."""
-    package = Path(recause.__file__).parent
-    sources = sorted(path for pattern in ("*.py", "*.html") for path in package.rglob(pattern))
-    required = [re.split(r"[^\w.-]", line)[0] for line in metadata.requires("recause") or [] if "extra ==" not in line]
-    return digest(
-        [(path.relative_to(package).as_posix(), path.read_text(encoding="utf-8")) for path in sources],
-        {name: metadata.version(name) for name in required},
-        platform.python_version_tuple()[:2],
-    )
 
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

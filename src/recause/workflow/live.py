@@ -20,7 +20,7 @@ class Will(BaseModel):
     version: str
     workspace: Path
     shelves: list[str]
-    store: str  # a digest of the tracking URI, which may hold a password
+    store: str  # MLflow's
     token: str  # tags its MLflow runs
 
     @property

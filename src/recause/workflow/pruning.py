@@ -39,7 +39,7 @@ def stored_versions(workspace: Path, storage: str) -> list[StoredVersion]:
     registered: dict[tuple[str | None, str | None], list[str]] = {}
     for model in registered_versions(open_store(workspace)) if folders else []:
         key = model.tags.get("catalog_entry"), model.tags.get("catalog_version")
-        registered.setdefault(key, []).append(f"{model.name}/{model.version}")
+        registered.setdefault(key, []).append(f"{model.name.rpartition('-')[2]}/{model.version}")
 
     stored = []
     for folder in sorted(folders, key=lambda folder: (folder.name, folder), reverse=True):

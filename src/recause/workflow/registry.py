@@ -20,12 +20,12 @@ def is_registrable(entry: str) -> bool:
 
 
 def register(client: MlflowClient, run: str, own: Known, entry: ArtifactDataset, run_tags: Mapping[str, str]) -> str:
-    """Returns the model's URI, which is also a tag of the run. A model that is already registered keeps its version."""
+    """Returns the model's URI, which is also a tag of the run. If it is the latest version already, it stays so."""
     dataset, kind = own.entry.split(".")
     name, fingerprints = f"recause-{dataset}-{kind}", own.lineage.fingerprints
-    same = client.search_model_versions(f"name = '{name}' and tags.fingerprint = '{fingerprints[own.entry]}'")
-    if same:
-        version = same[0]
+    latest = client.search_model_versions(f"name = '{name}'", max_results=1, order_by=["version_number DESC"])
+    if latest and latest[0].tags.get("fingerprint") == fingerprints[own.entry]:
+        version = latest[0]
     else:
         from recause.serving.mlflow_model import write_mlflow_model  # loads all of mlflow.pyfunc
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,13 +23,13 @@ from recause.reports.terminal import print_report
 from recause.workflow.conf import current_parameters
 from recause.workflow.failures import unwrapped
 from recause.workflow.left_out import notices_of
-from recause.workflow.lineage import Lineage, digest
-from recause.workflow.live import Will, wills_of_dead_runs
+from recause.workflow.lineage import Lineage
+from recause.workflow.live import Will
 from recause.workflow.preflight import Preflight, require_same_parameters
 from recause.workflow.progress import RunProgress
 from recause.workflow.schedule import Schedule
 from recause.workflow.shelves import require_reachable
-from recause.workflow.store import open_store
+from recause.workflow.store import without_password
 from recause.workflow.workers import ThisProcess, local_count, open_workers
 
 if TYPE_CHECKING:
@@ -105,22 +105,19 @@ class TrackedRunner(SequentialRunner):
     def _tracking(
         self, pipeline: Pipeline, catalog: CatalogProtocol, parameters: dict[str, Any], version: str
     ) -> Iterator["Tracker"]:
-        """Tidy up after dead runs, and then after this one, however it ends."""
-        from recause.workflow.tracking import TOKEN, Tracker, end_runs  # loads MLflow, while the workers start
+        """The will stays unless the run ends well, so the next start tidies up after it."""
+        from recause.workflow.tracking import TOKEN, Tracker, open_tidied_store  # loads MLflow, while workers start
 
-        request, dead = self._request, wills_of_dead_runs(self._request.workspace)
-        for will in dead:  # first, since the disk may be full
-            with suppress(Exception):  # that run's storage need not be this one's, or within reach
-                will.discard_unfinished()
-        client = open_store(request.workspace)
-        store = digest(client.tracking_uri)
-        for will in dead:
-            if will.store == store:
-                end_runs(client, will.token, "The process died, or lost this store, before the run ended.")
-                will.withdraw()
-
+        request = self._request
+        client = open_tidied_store(request.workspace)
         shelves = [catalog[name].shelf.url for name in pipeline.all_outputs()]
-        will = Will(version=version, workspace=request.workspace, shelves=shelves, store=store, token=uuid4().hex)
+        will = Will(
+            version=version,
+            workspace=request.workspace,
+            shelves=shelves,
+            store=without_password(client.tracking_uri),
+            token=uuid4().hex,
+        )
         will.deposit()
         tags = request.tags | {TOKEN: will.token}
         tracker = Tracker(client, request.workspace, request.name, parameters, tags, pipeline, catalog)

@@ -13,10 +13,11 @@ from pydantic import BaseModel
 
 from recause.errors import RecauseError, UnsuitedError
 from recause.pipelines.execution import ExecutionConfig
+from recause.workflow.code import code_hash
 from recause.workflow.datasets import ArtifactDataset
 from recause.workflow.jobs import Done, Job
 from recause.workflow.left_out import without
-from recause.workflow.lineage import Known, Lineage, code_hash
+from recause.workflow.lineage import Known, Lineage
 from recause.workflow.outcomes import Outcome, Watcher
 from recause.workflow.preflight import Preflight
 from recause.workflow.reuse import reuse

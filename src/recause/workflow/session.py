@@ -14,6 +14,7 @@ from kedro.framework.session import KedroSession
 from kedro.runner import AbstractRunner, ParallelRunner, SequentialRunner
 
 from recause.errors import RecauseError, suggest
+from recause.workflow.code import require_unchanged_source
 from recause.workflow.conf import current_parameters
 from recause.workflow.failures import unwrapped
 from recause.workflow.live import living
@@ -54,6 +55,7 @@ class Session(KedroSession):
         )
 
     def _check(self, options: dict[str, Any]) -> None:
+        require_unchanged_source()
         self._get_config_loader()  # the pipelines are built from its parameters
         for name in self._requested(options):
             if name not in pipelines:

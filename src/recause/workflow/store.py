@@ -47,10 +47,14 @@ def open_store(workspace: Path) -> "MlflowClient":
     return client
 
 
-def trouble(uri: str, error: Exception) -> str:
-    """One line, without any password."""
+def without_password(uri: str) -> str:
     parts = urlsplit(uri)
-    shown = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+def trouble(uri: str, error: Exception) -> str:
+    """One line."""
+    shown = without_password(uri)
     silent = "Max retries" in str(error) or "timeout exception" in str(error)
     cause = "it does not answer" if silent else str(error).replace(uri, shown).partition("\n")[0]
     return f"Cannot use the MLflow store at {shown}: {cause}"

@@ -4,7 +4,7 @@ import json
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,10 +17,11 @@ from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag
 
 from recause.errors import RecauseError
 from recause.workflow.lineage import Known
+from recause.workflow.live import wills_of_dead_runs
 from recause.workflow.outcomes import Outcome, slowest_first
 from recause.workflow.records import Child, as_parameters, child_of
 from recause.workflow.registry import is_registrable, register
-from recause.workflow.store import experiment_id, trouble
+from recause.workflow.store import experiment_id, open_store, trouble, without_password
 
 TOKEN = "recause.token"
 _NOTE = "mlflow.note.content"
@@ -91,7 +92,7 @@ class Tracker:
             if reason:
                 self._client.set_tag(self._parent, _NOTE, reason[:4000])
             self._client.set_terminated(self._parent, status)
-            end_runs(self._client, self._tags[TOKEN])
+            _end_runs(self._client, self._tags[TOKEN])
             self._log_files(self._parent, self._summaries())
 
     @contextmanager
@@ -172,7 +173,24 @@ class Tracker:
                 self._client.log_artifacts(run, folder)
 
 
-def end_runs(client: MlflowClient, token: str, note: str = "") -> None:
+def open_tidied_store(workspace: Path) -> MlflowClient:
+    """First deletes what dead runs left half-written, since the disk may be full. Then marks those runs."""
+    dead = wills_of_dead_runs(workspace)
+    for will in dead:
+        with suppress(Exception):  # that run's storage may be out of reach, which is no reason to stop this one
+            will.discard_unfinished()
+    client = open_store(workspace)
+    for will in dead:
+        if will.store == without_password(client.tracking_uri):
+            try:
+                _end_runs(client, will.token, "The process died, or lost this store, before the run ended.")
+            except Exception as error:  # as in `open_store`
+                raise RecauseError(trouble(client.tracking_uri, error)) from error
+            will.withdraw()
+    return client
+
+
+def _end_runs(client: MlflowClient, token: str, note: str = "") -> None:
     """Mark as KILLED whatever one `kedro run` still has running."""
     experiments = [own.experiment_id for own in client.search_experiments(filter_string="name LIKE 'recause-%'")]
     running = f"tags.`{TOKEN}` = '{token}' and attributes.status = 'RUNNING'"

@@ -1,0 +1,83 @@
+"""Which code a result rests on."""
+
+import ast
+import platform
+import re
+from functools import cache
+from hashlib import sha256
+from importlib import metadata
+from pathlib import Path
+
+import recause
+from recause.errors import RecauseError
+
+_PACKAGE = Path(recause.__file__).parent
+_IMPORTS_BY_NAME = {"recause.discovery", "importlib.import_module"}
+
+
+def _read_sources() -> dict[str, bytes]:
+    paths = {path.relative_to(_PACKAGE).with_suffix("").parts: path for path in _PACKAGE.rglob("*.py")}
+    return {".".join(["recause", *parts]).removesuffix(".__init__"): path.read_bytes() for parts, path in paths.items()}
+
+
+_SOURCES = _read_sources()  # by module. Kedro's settings import this before any node's code.
+
+
+def require_unchanged_source() -> None:
+    """Otherwise there is no telling which code would run, as in a notebook that outlived an edit."""
+    if _read_sources() != _SOURCES:
+        raise RecauseError("recause's source has changed since this process loaded it. Restart the process.")
+
+
+@cache
+def _imports(module: str) -> set[str]:
+    """Wherever in the file they stand. A module that imports by name may reach any under its package."""
+    names = set()
+    for node in ast.walk(ast.parse(_SOURCES[module])):
+        if isinstance(node, ast.Import):
+            names |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            names |= {str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names)}
+    if names & _IMPORTS_BY_NAME and module != "recause.discovery":
+        package = module if _under(module) else module.rpartition(".")[0]
+        names |= _under(package)
+    return names & _SOURCES.keys()
+
+
+def _under(package: str) -> set[str]:
+    return {name for name in _SOURCES if name.startswith(f"{package}.")}
+
+
+def reach(module: str) -> set[str]:
+    """The modules of recause whose code this one can run."""
+    reached: set[str] = set()
+    waiting = {module} & _SOURCES.keys()
+    while waiting:
+        reached |= waiting
+        waiting = {name for own in waiting for name in _imports(own)} - reached
+    return reached
+
+
+def _hash(modules: set[str]) -> str:
+    return sha256(repr([(name, _SOURCES[name]) for name in sorted(modules)]).encode()).hexdigest()[:16]
+
+
+@cache
+def module_hash(module: str) -> str:
+    reached = reach(module)
+    packages = {name for name in _SOURCES if any(own.startswith(f"{name}.") for own in reached)}  # Python runs these
+    return _hash(reached | packages)
+
+
+@cache
+def platform_hash() -> str:
+    """What every node rests on: this folder, Python, and each library that recause requires."""
+    required = [re.split(r"[^\w.-]", line)[0] for line in metadata.requires("recause") or [] if "extra ==" not in line]
+    versions = [platform.python_version_tuple()[:2], *((name, metadata.version(name)) for name in sorted(required))]
+    return sha256(repr([_hash(_under("recause.workflow")), versions]).encode()).hexdigest()[:16]
+
+
+@cache
+def code_hash() -> str:
+    """Of all of it."""
+    return sha256((_hash(set(_SOURCES)) + platform_hash()).encode()).hexdigest()[:16]
