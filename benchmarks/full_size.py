@@ -39,3 +39,16 @@ def kuairec(folder):
         ratio = rng.lognormal(0.3 * rng.normal(size=users)[user] + 0.4 * rng.normal(size=videos)[video] - 0.3, 0.6)
         table = pa.Table.from_pandas(kuairec_matrix(user, video, seconds, ratio))
         csv.write_csv(table, folder / f"{name}_matrix.csv")
+
+
+def log(folder):
+    """A shop's export: 3 million timed clicks of 100,000 users on 20,000 tagged items. Each user favours three tags."""
+    rng, users, items, tags, rows = np.random.default_rng(108), 100_000, 20_000, 200, 3_000_000
+    user = np.sort(rng.integers(users, size=rows))
+    favoured = rng.integers(tags, size=(users, 3))[user, rng.integers(3, size=rows)]
+    tag = np.where(rng.random(rows) < 0.6, favoured, rng.integers(tags, size=rows))
+    item = tag + tags * (items // tags * rng.random(rows) ** 3).astype(int)
+    names = np.array([f"t{own % tags}|t{rng.integers(tags)}" for own in range(items)])
+    gaps = np.where(rng.random(rows) < 0.1, 90_000, rng.lognormal(3, 0.7, rows)).cumsum()
+    seconds = (1_700_000_000 + gaps - gaps[np.searchsorted(user, user)]).astype(int)
+    csv.write_csv(pa.table({"user": user, "item": item, "time": seconds, "tags": names[item]}), folder / "log.csv")

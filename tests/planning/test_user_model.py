@@ -6,6 +6,7 @@ import torch
 from torch.nn.functional import logsigmoid
 
 from recause.data.log import Log, log_rows, vocabulary
+from recause.data.world import WorldConfig, generate_world
 from recause.planning.overexposure import Timeline, measure_repetition
 from recause.planning.users.deepfm import DeepFM
 from recause.planning.users.fitting import fit_user_model
@@ -49,6 +50,13 @@ def test_recovers_what_was_planted(world, user_models):
     assert causal["unendurableness_rank_correlation"] > 0.5
     assert causal["decay_seconds"] == pytest.approx(120, rel=0.25)
     assert causal["interest_correlation"] > plain["interest_correlation"] + 0.03
+
+
+@pytest.mark.parametrize("planted", [45, 400])
+def test_the_decay_is_learned_and_not_left_at_its_start(planted):
+    log = generate_world(WorldConfig(seed=8, users=400, items=200, decay_seconds=planted)).log
+    model = fit_user_model(log, UserModelConfig(), measure_repetition(log, 1800), kind="causal", seed=0)
+    assert model.decay_seconds == pytest.approx(planted, rel=0.35)
 
 
 def test_validation_prefers_squared_error_to_the_slides_loss(world, repetition, user_models):

@@ -8,6 +8,8 @@ from recause.planning.taobao.users import ActionModel
 from recause.planning.users.model import UserModel
 from recause.storage import Stored
 
+ONLY_CLICKS_ERROR = "error_against_unclicked"
+
 
 class FitCheck(Stored):
     model: str
@@ -20,7 +22,7 @@ def check_fit(model: UserModel | ActionModel, truth: Truth | None = None, *, see
     if isinstance(model, ActionModel):
         return FitCheck(model=model.kind, seed=seed, measures=measures)
     if model.only_clicks:
-        measures = {"validation_rmse_against_unclicked": model.validation_rmse}
+        measures = {ONLY_CLICKS_ERROR: model.validation_rmse}
     if model.decay_seconds is not None:
         measures["decay_seconds"] = model.decay_seconds
     if truth and truth.reward is not None:

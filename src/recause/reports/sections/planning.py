@@ -3,6 +3,7 @@
 import pandas as pd
 
 from recause.planning.environment import SIMULATED
+from recause.planning.users.recovery import ONLY_CLICKS_ERROR
 from recause.reports.page import Picture, Section, Table
 from recause.reports.tables import counted_seeds, leads, metric_label, number, ranked, verdict
 
@@ -17,6 +18,10 @@ _SIMULATED = (
     "cirs, avoid and avoid-adaptive, and the intervals leave out the model's own error. The figures show how each "
     "policy behaves if the model is right. Only a live test can show what real users would do."
 )
+_ONLY_CLICKS = (
+    "The log has only clicks, so each counts as a reward of 1 and a random unclicked item as 0. Rewards at those even "
+    "odds are far above a real click rate, and they include the old system's exposure."
+)
 _MODES = {
     "no_repeat": "no item twice",
     "free": "repeats allowed",
@@ -25,7 +30,11 @@ _MODES = {
 
 
 def sessions(
-    planning: pd.DataFrame, planning_comparisons: pd.DataFrame, planning_plot: bytes, sessions_plot: bytes | None = None
+    planning: pd.DataFrame,
+    planning_comparisons: pd.DataFrame,
+    planning_plot: bytes,
+    sessions_plot: bytes | None = None,
+    user_models: pd.DataFrame | None = None,
 ) -> Section:
     simulated = planning["protocol"].iloc[0] == SIMULATED
     who = "the same simulated users" if simulated else "every user"
@@ -34,6 +43,8 @@ def sessions(
         findings=[_SIMULATED] * simulated,
         pictures=[Picture(f"Every policy plays {who}, with 95% intervals.", planning_plot)],
     )
+    if user_models is not None and ONLY_CLICKS_ERROR in user_models:
+        section.findings.append(_ONLY_CLICKS)
     if caveat := _CAVEATS.get(planning["environment"].iloc[0]):
         section.findings.append(caveat)
     if sessions_plot:
@@ -77,12 +88,8 @@ def user_model(user_models: pd.DataFrame, recovery_plot: bytes | None = None) ->
         tables=[Table(f"mean of {user_models['seed'].nunique()} seeds", cells, main=True)],
     )
     section.notes.append("The error is on logged rows held out from training.")
-    if "validation_rmse_against_unclicked" in user_models:
-        section.notes.append(
-            "This log has only clicks. So each click counts as a reward of 1, and a random unclicked item at the same "
-            "moment as 0. A reward is then the chance of a click at those even odds, which is far above a real click "
-            "rate, and it includes the old system's exposure. Boredom is learned only from which clicks follow which."
-        )
+    if ONLY_CLICKS_ERROR in user_models:
+        section.notes.append(f"{_ONLY_CLICKS} Boredom is learned only from which clicks follow which.")
     if "decay_seconds" not in user_models:
         section.notes.append(
             "This log has no timed sessions to learn boredom from, so only interest is fitted, and cirs takes "
