@@ -1,75 +1,54 @@
-"""Time for one ReCRec-I fit to reach the NDCG@5 of implicit's best ALS, on logs of Yahoo!R3's shape.
+"""`recause.fit` against implicit's ALS, each from a DataFrame of clicks to a model, at 150,000 clicks.
 
-Each takes the best of its grid on the rows that score it, so both figures are ceilings; ALS has the larger grid.
-Both are timed from arrays of user and item indices to a fitted model.
+ALS's best is picked on the test rows. ReCRec's settings come from its own search, which never sees them. A single
+fit is then timed with the fewest epochs that reach ALS's best NDCG@5, and with all that `fit` uses.
 """
 
-from functools import partial
-from itertools import product
-from statistics import median
-from timeit import repeat
+import recause
+from benchmarks import peers
+from benchmarks.logs import SMALL, Case
+from benchmarks.measure import show_ratio, timed
 
-import numpy as np
-import torch
-from implicit.cpu.als import AlternatingLeastSquares
-from scipy.sparse import csr_matrix
-from threadpoolctl import threadpool_limits
-
-from recause.data.splits import hold_out
-from recause.data.world import WorldConfig, generate_world
-from recause.evaluation.ranking import ranking_metrics
-from recause.models import models
-from recause.models.core.clicks import Clicks
-
-ALS_GRID = {"factors": [8, 16, 32], "regularization": [1, 10, 50, 150], "alpha": [4, 12, 32, 80], "iterations": [15]}
-RECREC_GRID = {"dimension": [8, 16, 32], "regularization": [0.1, 0.2, 0.4], "nonclick_ratio": [4, 12, 32]}
+TARGETS = {"recrec-i": 5, "recrec-f": 2}
 
 
-def best_of(grid, quality):
-    points = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
-    return max(((quality(point), point) for point in points), key=lambda pair: pair[0])
+def compare(title, case, grid, targets, repeats):
+    clicks, eight = case.clicks, peers.als_grid(case, peers.EIGHT_POINTS)
+    goal, peers_seconds, settings = peers.best(eight + peers.als_grid(case, grid))
+    if repeats > 1:
+        peers_seconds = timed(lambda: peers.fit_als(clicks, settings), repeats)[1]
+    print(f"\n{title}: {len(clicks):,} clicks. ALS's best NDCG@5 is {goal:.3f}, with {settings}", flush=True)
 
+    searched, seconds = timed(lambda: recause.fit(clicks), min(repeats, 3))
+    note = f"NDCG@5 {case.ndcg(searched.score(case.test)):.3f} against {peers.best(eight)[0]:.3f}"
+    show_ratio("fit with its search", seconds, "8-point grid", sum(own[1] for own in eight), 2, note)
+    for name, target in targets.items():
 
-def seconds(function):
-    return median(repeat(function, number=1, repeat=7))
+        def fit(epochs, name=name):
+            model, seconds = timed(
+                lambda: recause.fit(clicks, **searched.settings | {"model": name, "epochs": epochs}), repeats
+            )
+            return case.ndcg(model.score(case.test)), seconds
 
-
-def compare(seed):
-    world = generate_world(WorldConfig(seed=seed, users=15_400, items=1000, shown_per_user=28, random_per_user=10))
-    test = hold_out(world.log, world.random_rows, ["holdout"]).rows["holdout"]
-    clicked = world.log.rows[world.log.rows.click]
-    user, item = clicked.user.to_numpy(), clicked.item.to_numpy()
-
-    def ndcg(users, items):
-        scores = (np.asarray(users)[test.user] * np.asarray(items)[test.item]).sum(1)
-        return ranking_metrics(test.user.to_numpy(), test.click.to_numpy(), scores, [5])[1]["ndcg_at_5"].mean()
-
-    def fit_als(settings):
-        als = AlternatingLeastSquares(**settings, random_state=0)
-        als.fit(csr_matrix((np.ones(len(user), np.float32), (user, item)), world.log.shape), show_progress=False)
-        return als.user_factors, als.item_factors
-
-    def fit_recrec(settings):
-        model = models["recrec-i"]
-        factors = model.fit(Clicks(user, item, world.log.shape), model.config(**settings), 0).preference
-        return factors.users, factors.items
-
-    with threadpool_limits(1, "blas"):  # as implicit's docs advise
-        target, best = best_of(ALS_GRID, lambda settings: ndcg(*fit_als(settings)))
-        als_seconds = seconds(lambda: fit_als(best))
-    print(f"World {seed}: {len(user):,} clicks. ALS {target:.3f} in {als_seconds:.3f} s with {best}")
-    _, best = best_of(RECREC_GRID, lambda settings: ndcg(*fit_recrec(settings)))
-    epochs = next((count for count in range(1, 41) if ndcg(*fit_recrec(best | {"epochs": count})) >= target), None)
-    if epochs is None:
-        print("  ReCRec-I does not reach it in 40 epochs")
-        return
-    for count in (epochs, 40):
-        fit = partial(fit_recrec, best | {"epochs": count})
-        own, quality = seconds(fit), ndcg(*fit())
-        print(f"  ReCRec-I {quality:.3f} after {count} epochs in {own:.3f} s: {own / als_seconds:.2f} of ALS's time")
+        most = searched.settings["epochs"]
+        for epochs in [*range(4, most, 2), *range(most, 4 * most, 8)]:
+            quality, seconds = fit(epochs)
+            if quality >= goal:
+                note = (
+                    f"{quality:.3f} after {epochs} epochs; "
+                    + "{:.3f} in {:.3g} s after ".format(*fit(most))
+                    + str(most)
+                )
+                show_ratio(f"One {name} fit", seconds, "ALS", peers_seconds, target, note)
+                break
+        else:
+            print(f"One {name} fit: MISSED, as it ends at {quality:.3f}")
+    return searched
 
 
 def main():
-    print(f"Target: under 0.5 of ALS's time. Threads: {torch.get_num_threads()}")
-    for seed in (101, 102, 103):  # no default was chosen on these
-        compare(seed)
+    for title, world in SMALL.items():
+        compare(title, Case.generated(world), peers.WIDE, TARGETS, repeats=5)
+    for name in ("coat", "kuairand"):
+        if case := Case.published(name):
+            compare(name, case, peers.WIDE, TARGETS, repeats=5)

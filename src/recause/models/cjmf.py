@@ -16,7 +16,7 @@ from recause.models.core.clicks import Clicks
 from recause.models.core.heads import Head
 from recause.models.core.loop import Descent, loss_gradients
 from recause.models.core.model import Epoch, Model, Range, Space
-from recause.models.core.rule import Logits, Rule
+from recause.models.core.rule import At, Logits, Rule
 from recause.models.core.scorers import Factors, Mixture, Scorer
 from recause.models.core.settings import FACTOR_SPACE, FactorConfig, Summation
 from recause.models.core.start import preference_head
@@ -48,34 +48,23 @@ class _Sampled(Rule):
 class Debiased(_Sampled):
     """Cross-entropy of preference against click / exposure. `exposure` is per click."""
 
-    def unclicked(self, logits: Logits) -> Logits:
+    def unclicked(self, logits: Logits, at: At) -> Logits:
         return (logits[0].sigmoid(),)
 
-    def clicked(self, logits: Logits, item: Tensor) -> Logits:
+    def clicked(self, logits: Logits, at: At) -> Logits:
         preference = logits[0].sigmoid()
-        return ((preference - 1 / self.exposure) * (preference < 1 - _CLIP),)  # unclipped, it has no minimum
+        return ((preference - 1 / self.exposure[at.place]) * (preference < 1 - _CLIP),)  # unclipped, it has no minimum
 
 
 class Joint(_Sampled):
     """Cross-entropy of preference x exposure against the click. `exposure` is per item."""
 
-    def __init__(self, clicks: Clicks, config: CJMFConfig) -> None:
-        super().__init__(clicks, config)
-        self._item = clicks.item
+    def unclicked(self, logits: Logits, at: At) -> Logits:
+        preference, exposure = logits[0].sigmoid(), self.exposure[at.item]
+        return (exposure * preference * (1 - preference) / (1 - preference * exposure),)
 
-    def everywhere(self, logits: Logits) -> Logits:
-        return (self._slope(logits[0], self.exposure),)
-
-    def unclicked(self, logits: Logits) -> Logits:
-        return (self._slope(logits[0], self.exposure[self._item]),)
-
-    def clicked(self, logits: Logits, item: Tensor) -> Logits:
+    def clicked(self, logits: Logits, at: At) -> Logits:
         return (logits[0].sigmoid() - 1,)
-
-    @staticmethod
-    def _slope(logit: Tensor, exposure: Tensor) -> Tensor:
-        preference = logit.sigmoid()
-        return exposure * preference * (1 - preference) / (1 - preference * exposure)
 
 
 def item_exposure(weights: Tensor, items: Tensor, popularity: Tensor) -> Tensor:

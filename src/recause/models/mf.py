@@ -10,7 +10,7 @@ from torch import Tensor
 from recause.models.core.clicks import Clicks
 from recause.models.core.loop import descend
 from recause.models.core.model import Epoch, Model
-from recause.models.core.rule import Logits, Rule
+from recause.models.core.rule import At, Logits, Rule
 from recause.models.core.settings import FACTOR_SPACE, WEIGHTED_SPACE, FactorConfig, Summation, WeightedConfig
 from recause.models.core.start import preference_head
 
@@ -27,10 +27,10 @@ class WMFConfig(MFConfig, WeightedConfig):
 class SquaredError(Rule):
     """2 (preference - click) ** 2. The 2 gives it cross-entropy's slope at a preference of one half."""
 
-    def unclicked(self, logits: Logits) -> Logits:
+    def unclicked(self, logits: Logits, at: At) -> Logits:
         return (self.slope(logits[0], 0.0),)
 
-    def clicked(self, logits: Logits, item: Tensor) -> Logits:
+    def clicked(self, logits: Logits, at: At) -> Logits:
         return (self.slope(logits[0], 1.0),)
 
     @staticmethod

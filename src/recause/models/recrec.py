@@ -12,7 +12,7 @@ from recause.models.core.clicks import Clicks, Impressions
 from recause.models.core.heads import Head
 from recause.models.core.loop import descend
 from recause.models.core.model import Epoch, Ladder, Model, Range, Space
-from recause.models.core.rule import Logits, Rule
+from recause.models.core.rule import EVERYWHERE, At, Logits, Rule
 from recause.models.core.scorers import Factors, Scorer
 from recause.models.core.settings import WEIGHTED_SPACE, WeightedConfig
 from recause.models.core.start import preference_head
@@ -64,7 +64,7 @@ class Reasoning(Rule):
         self.prior = clicks.popularity_exposure(config.popularity_power, config.popularity_smoothing)
         self._config = config
 
-    def unclicked(self, logits: Logits) -> Logits:
+    def unclicked(self, logits: Logits, at: At) -> Logits:
         preference, exposure = (logit.sigmoid() for logit in logits)
         liked, shown = posterior(preference, exposure, self._config.alpha)
         on_preference = preference - liked
@@ -77,13 +77,13 @@ class Reasoning(Rule):
                 on_preference -= (1 - liked - shown) * preference
         return on_preference, exposure - shown
 
-    def clicked(self, logits: Logits, item: Tensor) -> Logits:
+    def clicked(self, logits: Logits, at: At) -> Logits:
         on_preference, on_exposure = (logit.sigmoid().sub_(1) for logit in logits)
         return on_preference.zero_() if self._config.without_case == "clicked" else on_preference, on_exposure
 
     def everywhere(self, logits: Logits) -> Logits:
         """Adds the popularity regulariser of section 3.4, (exposure - prior) ** 2."""
-        on_preference, on_exposure = self.unclicked(logits)
+        on_preference, on_exposure = self.unclicked(logits, EVERYWHERE)
         exposure = logits[1].sigmoid()
         pull = (exposure - self.prior) * exposure * (1 - exposure)
         return on_preference, on_exposure.add_(pull, alpha=2 * self._config.popularity_weight)
@@ -107,18 +107,18 @@ class Observing(Reasoning):
         self._liking = impressions.clicked.lerp(impressions.grade, config.reward_share)
         self._weight = impressions.clicked + (1 - impressions.clicked) * (config.impression_weight or 0)
 
-    def clicked(self, logits: Logits, item: Tensor) -> Logits:
+    def clicked(self, logits: Logits, at: At) -> Logits:
         preference, exposure = (logit.sigmoid() for logit in logits)
-        return preference.sub_(self._liking).mul_(self._weight), exposure.sub_(1)
+        return preference.sub_(self._liking[at.place]).mul_(self._weight[at.place]), exposure.sub_(1)
 
 
 class NoReasoning(Rule):
     """ReCRec's rule when everything is taken as shown: logistic matrix factorization."""
 
-    def unclicked(self, logits: Logits) -> Logits:
+    def unclicked(self, logits: Logits, at: At) -> Logits:
         return (logits[0].sigmoid(),)
 
-    def clicked(self, logits: Logits, item: Tensor) -> Logits:
+    def clicked(self, logits: Logits, at: At) -> Logits:
         return (logits[0].sigmoid().sub_(1),)
 
 

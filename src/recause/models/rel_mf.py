@@ -5,12 +5,11 @@ from typing import Literal
 
 import torch
 from pydantic import Field
-from torch import Tensor
 
 from recause.models.core.clicks import Clicks
 from recause.models.core.loop import descend
 from recause.models.core.model import Epoch, Model, Range, Space
-from recause.models.core.rule import Logits
+from recause.models.core.rule import At, Logits
 from recause.models.core.scorers import Factors, Scorer
 from recause.models.core.settings import FACTOR_SPACE, WEIGHTED_SPACE, WeightedConfig
 from recause.models.core.start import preference_head
@@ -35,11 +34,11 @@ class InversePropensity(SquaredError):
         self.exposure = (popularity**config.popularity_power).clamp_min(config.least_exposure)
         self._squared = config.loss == "squared_error"
 
-    def unclicked(self, logits: Logits) -> Logits:
-        return super().unclicked(logits) if self._squared else (logits[0].sigmoid(),)
+    def unclicked(self, logits: Logits, at: At) -> Logits:
+        return super().unclicked(logits, at) if self._squared else (logits[0].sigmoid(),)
 
-    def clicked(self, logits: Logits, item: Tensor) -> Logits:
-        target = 1 / self.exposure.index_select(0, item)
+    def clicked(self, logits: Logits, at: At) -> Logits:
+        target = 1 / self.exposure[at.item]
         if self._squared:
             return (self.slope(logits[0], target),)
         return ((logits[0].sigmoid() - target) * (logits[0] < _HIGHEST_LOGIT),)

@@ -17,13 +17,12 @@ from recause.models.core.sums import correct_clicks, exact_sum, moment_sum
 
 _AUTO_EXACT_PAIRS = 2_000_000
 _SLOWING_EPOCHS = 20  # past this the steps shrink, or full-batch Adam starts to oscillate
-_CLICKS_IN_THE_CURVE = 10_000
 
 
 def loss_gradients(
     logits: Sequence[Factors], rule: Rule, clicks: Pairs, summation: Summation
 ) -> tuple[list[Gradient], Tensor]:
-    """The loss's gradient on each logit's tables, and the clicks' preference logits."""
+    """The loss's gradient on each logit's tables, and some clicks' preference logits."""
     small = clicks.n_users * clicks.n_items <= _AUTO_EXACT_PAIRS
     exact = summation == "exact" or (summation == "auto" and small)
     total = (exact_sum if exact else moment_sum)(logits, rule)
@@ -55,5 +54,5 @@ def descend(heads: Sequence[Head], rule: Rule, clicks: Pairs, config: FactorConf
     for number in range(1, config.epochs + 1):
         total, click_logits = loss_gradients([head.logits() for head in heads], rule, clicks, config.summation)
         descent.step(total)
-        click_loss = softplus(-click_logits[:: 1 + len(clicks) // _CLICKS_IN_THE_CURVE]).mean().item()
+        click_loss = softplus(-click_logits).mean().item()
         yield Epoch(number, lambda: rule.scorer(*(head.logits().clone() for head in heads)), {"click_loss": click_loss})

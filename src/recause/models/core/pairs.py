@@ -110,6 +110,10 @@ class Pairs:
         """values [pairs], items [items, k] -> each user's weighted sum of its items: [users, k]."""
         return _weighted_sums(self.item, self.user_starts, values, items)
 
+    def total_per_item(self, values: Tensor) -> Tensor:
+        """values [pairs] -> [items]."""
+        return torch.zeros(self.n_items).index_add_(0, self.item, values)
+
     def sum_per_item(self, values: Tensor, users: Tensor) -> Tensor:
         """values [pairs], users [users, k] -> each item's weighted sum of its users: [items, k]."""
         in_item_order = values.index_select(0, self._item_order)

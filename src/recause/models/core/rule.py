@@ -1,6 +1,7 @@
 """A pointwise loss, given by its gradients with respect to the preference and exposure logits."""
 
 from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 from torch import Tensor
 
@@ -8,6 +9,16 @@ from recause.models.core.scorers import Factors, Scorer
 
 # One tensor per logit: preference, then exposure if the model learns it. They broadcast against each other.
 Logits = tuple[Tensor, ...]
+
+
+class At(NamedTuple):
+    """Which pairs some logits are of: their items, and for clicks their places among all clicks."""
+
+    item: Tensor | slice
+    place: slice
+
+
+EVERYWHERE = At(slice(None), slice(None))
 
 
 class Rule(ABC):
@@ -18,19 +29,19 @@ class Rule(ABC):
         self.user_weight = user_weight
 
     @abstractmethod
-    def unclicked(self, logits: Logits) -> Logits:
+    def unclicked(self, logits: Logits, at: At) -> Logits:
         """The gradients of a non-click's loss."""
 
     @abstractmethod
-    def clicked(self, logits: Logits, item: Tensor) -> Logits:
-        """The gradients of a click's loss. Each logit and `item` is [clicks]."""
+    def clicked(self, logits: Logits, at: At) -> Logits:
+        """The gradients of a click's loss. Each logit is [clicks]."""
 
     def everywhere(self, logits: Logits) -> Logits:
         """The gradients at every pair if none were clicked, before weighting. Logits are [..., items].
 
         A term that a subclass adds here applies to clicks too.
         """
-        return self.unclicked(logits)
+        return self.unclicked(logits, EVERYWHERE)
 
     def scorer(self, preference: Factors, exposure: Factors | None = None) -> Scorer:
         return Scorer(preference=preference)

@@ -12,10 +12,11 @@ from torch import Tensor
 
 from recause.models.core.heads import Gradient
 from recause.models.core.pairs import Pairs
-from recause.models.core.rule import Rule
+from recause.models.core.rule import At, Rule
 from recause.models.core.scorers import Factors
 
 _PAIRS_PER_BLOCK = 1 << 18
+_CLICKS_IN_THE_CURVE = 10_000
 _PREFERENCE_NODES = 9
 _EXPOSURE_NODES = 5
 _LEAST_VARIANCE = 1e-6
@@ -110,18 +111,27 @@ def _quadrature(axes: int) -> tuple[Tensor, Tensor]:
 
 
 def correct_clicks(total: Sequence[Gradient], heads: Sequence[Factors], rule: Rule, clicks: Pairs) -> Tensor:
-    """Swap each click's non-click gradient for its own, in place. Returns the clicks' preference logits."""
-    logits = tuple(
-        head.items[:, 0].index_select(0, clicks.item) if is_per_item(head) else clicks.dots(head.users, head.items)
+    """Swap each click's non-click gradient for its own, in place. Returns some of the clicks' preference logits."""
+    # Each buffer holds the clicks' logits, and then the change in their gradients.
+    buffers = [
+        head.items[:, 0].contiguous().index_select(0, clicks.item)
+        if is_per_item(head)
+        else clicks.dots(head.users, head.items)
         for head in heads
-    )
-    weight = rule.item_weight.index_select(0, clicks.item)
-    if rule.user_weight is not None:
-        weight *= rule.user_weight.index_select(0, clicks.user)
-    slopes = zip(rule.clicked(logits, clicks.item), rule.unclicked(logits), strict=True)
-    for head, gradient, (clicked, unclicked) in zip(heads, total, slopes, strict=True):
-        change = torch.addcmul(clicked, weight, unclicked, value=-1)
-        gradient.items.add_(clicks.sum_per_item(change, head.users))
-        if not is_per_item(head):
+    ]
+    sample = buffers[0][:: 1 + len(clicks) // _CLICKS_IN_THE_CURVE].clone()
+    for start in range(0, len(clicks), _PAIRS_PER_BLOCK):  # a block stays in the cache through the rule's many passes
+        block = slice(start, start + _PAIRS_PER_BLOCK)
+        logits, weight = tuple(own[block] for own in buffers), rule.item_weight.index_select(0, clicks.item[block])
+        if rule.user_weight is not None:
+            weight *= rule.user_weight.index_select(0, clicks.user[block])
+        at = At(clicks.item[block], block)
+        for logit, clicked, unclicked in zip(logits, rule.clicked(logits, at), rule.unclicked(logits, at), strict=True):
+            torch.addcmul(clicked, weight, unclicked, value=-1, out=logit)
+    for head, gradient, change in zip(heads, total, buffers, strict=True):
+        if is_per_item(head):
+            gradient.items[:, 0].add_(clicks.total_per_item(change))
+        else:
+            gradient.items.add_(clicks.sum_per_item(change, head.users))
             gradient.users.add_(clicks.sum_per_user(change, head.items))
-    return logits[0]
+    return sample

@@ -1,0 +1,42 @@
+"""implicit's ALS, on one BLAS thread as its docs advise."""
+
+from itertools import product
+
+import numpy as np
+from implicit.cpu.als import AlternatingLeastSquares
+from scipy.sparse import csr_matrix
+from threadpoolctl import threadpool_limits
+
+from benchmarks.measure import timed
+
+WIDE = {"factors": [8, 12, 16, 32], "regularization": [1, 10, 50, 150, 400], "alpha": [2, 6, 16, 40, 100]}
+EIGHT_POINTS = {"factors": [16, 32], "regularization": [10, 150], "alpha": [8, 48]}
+
+
+def points(grid):
+    return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+
+
+def click_matrix(clicks):
+    return csr_matrix((np.ones(len(clicks), np.float32), (clicks.user.to_numpy(), clicks.item.to_numpy())))
+
+
+def fit_als(clicks, settings):
+    with threadpool_limits(1, "blas"):
+        als = AlternatingLeastSquares(**settings, random_state=0)
+        als.fit(click_matrix(clicks), show_progress=False)
+    return als
+
+
+def als_grid(case, grid):
+    """(NDCG@5, seconds, settings) for each point. Picking among them on the test rows favours ALS."""
+    results, clicks = [], case.clicks
+    for settings in points(grid):
+        als, seconds = timed(lambda own=settings: fit_als(clicks, own))
+        scores = (als.user_factors[case.test.user] * als.item_factors[case.test.item]).sum(1)
+        results.append((case.ndcg(scores), seconds, settings))
+    return results
+
+
+def best(results):
+    return max(results, key=lambda result: result[0])

@@ -1,0 +1,46 @@
+"""`fit` with its defaults against the best of a wide ALS grid, and whether its judge tracks the unbiased metric.
+
+NDCG@5 on randomly exposed rows, under `holdout`. ALS's best is picked on those rows, which favours it.
+"""
+
+import numpy as np
+from scipy.stats import spearmanr
+
+import recause
+from benchmarks import peers
+from benchmarks.logs import Case
+from benchmarks.worlds import Market
+from recause.data.world import WorldConfig
+
+WORLDS = {
+    "small and dense": WorldConfig(seed=301, users=700, items=300, shown_per_user=70),
+    "strong promotion": WorldConfig(seed=302, users=3000, items=800, shown_per_user=45, promotion=2.2),
+    "sparse, strong targeting": WorldConfig(seed=303, users=9000, items=2000, shown_per_user=16, targeting=1.2),
+    "weak bias": Market(304, 2500, 700, 45, skew=0.4, targeting=0.2),
+    "long tail": Market(305, 15_000, 8000, 25, skew=1.15),
+    "clickbait": Market(306, 5000, 1200, 35, bait=0.15),
+}
+_CANDIDATES = {"dimension": [4, 12, 48], "regularization": [0.1, 0.25, 0.45, 0.75], "popularity_power": [0.15, 0.45]}
+
+
+def compare(title, case):
+    als, clicks = peers.best(peers.als_grid(case, peers.WIDE))[0], case.clicks
+    own, informed = (
+        np.mean([case.ndcg(recause.fit(log, seed=seed, **label).score(case.test)) for seed in range(3)])
+        for log, label in ((clicks, {}), (case.shown, {"label": "click"}))
+    )
+    fits = [recause.fit(clicks, **settings) for settings in peers.points(_CANDIDATES)]
+    judged, unbiased = [fit.check.trials.score[0] for fit in fits], [case.ndcg(fit.score(case.test)) for fit in fits]
+    print(
+        f"{title}, {len(clicks):,} clicks: ALS {als:.3f}, fit {own:.3f}, with impressions {informed:.3f}. Over "
+        f"{len(fits)} settings the judge's rank correlation is {spearmanr(judged, unbiased)[0]:.2f}, and its pick is "
+        f"{max(unbiased) - unbiased[np.argmax(judged)]:.3f} below the best.",
+        flush=True,
+    )
+
+
+def main():
+    for title, world in WORLDS.items():
+        compare(title, Case.generated(world))
+    if coat := Case.published("coat"):
+        compare("Coat", coat)
