@@ -3,32 +3,29 @@
 Both run in one new process, on one thread. OVERHEAD_PARAMS adds to --params, for a smaller grid.
 """
 
+import json
 import os
 import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
+from types import SimpleNamespace
 
 import pandas as pd
 
-from recause.workflow.scaffold import create_workspace
+from recause.data.sources import sources
+from recause.data.sources.files import SourceFiles
+from recause.data.splits import hold_out
+from recause.evaluation.choices import Problem, choose_settings
+from recause.evaluation.crossfit import UserMetrics, cross_fit
+from recause.evaluation.leaderboard import comparisons, leaderboard
+from recause.evaluation.scoring import score_users
+from recause.models import models
 
 
 def loop(parameters_json, result):
     """Nothing is stored, tracked or drawn, but for the leaderboard that shows that the work was the same."""
-    import json
-    from types import SimpleNamespace
-
-    from recause.data.sources import sources
-    from recause.data.sources.files import SourceFiles
-    from recause.data.splits import hold_out
-    from recause.evaluation.choices import Problem, choose_settings
-    from recause.evaluation.crossfit import UserMetrics, cross_fit
-    from recause.evaluation.leaderboard import comparisons, leaderboard
-    from recause.evaluation.scoring import score_users
-    from recause.models import models
-
     given = SimpleNamespace(**json.loads(parameters_json))
     source, metric = sources["coat"], given.search["metric"]
     log, random_rows = source.read_logs(SourceFiles(Path(given.source)), source.config())
@@ -50,11 +47,11 @@ def seconds(*command, cwd=None):
 
 
 def main():
-    import json
-
+    # Imported here, so that the loop's process does not pay for Kedro.
     from kedro.framework.cli.utils import _split_params
 
     from recause import settings
+    from recause.workflow.scaffold import create_workspace
 
     coat = Path(os.environ.get("RECAUSE_TEST_DATA", "no such folder"), "coat").resolve()
     if not coat.is_dir():

@@ -14,6 +14,10 @@ loggers:
     level: CRITICAL
   kedro_viz.integrations:
     level: ERROR
+  distributed: # a lost scheduler, like a lost tracking server below, is reported in one line
+    level: CRITICAL
+  urllib3:
+    level: ERROR
 root:
   level: WARNING
   handlers: [console]

@@ -143,10 +143,10 @@ class Workspace:
 
         return MlflowClient(getattr(self, "tracking_uri", None) or f"sqlite:///{self.path}/data/mlflow/mlflow.db")
 
-    def origins(self):
+    def manifests(self):
         """The lineage.json of each entry's newest version."""
         paths = sorted(self.path.glob("data/0*/**/*Z/lineage.json"), key=lambda path: path.parent.name)
-        return {origin["entry"]: origin for origin in (json.loads(path.read_text()) for path in paths)}
+        return {manifest["entry"]: manifest for manifest in (json.loads(path.read_text()) for path in paths)}
 
     def tracked(self):
         """What the latest run's children hold, apart from times and versions."""

@@ -72,8 +72,8 @@ def test_two_runs_at_once_each_keep_to_their_own_data(finished, empty):
     assert (first.returncode, second.returncode) == (0, 0), outputs
     same = [empty.table("leaderboard", index).equals(finished.table("leaderboard")) for index in (0, 1)]
     assert sorted(same) == [False, True]
-    for origin in empty.origins().values():
-        assert len(set(origin["read"].values())) <= 1
+    for manifest in empty.manifests().values():
+        assert len(set(manifest["read"].values())) <= 1
     assert set(statuses(empty)) == {"FINISHED"}
 
 

@@ -22,10 +22,13 @@ ENDLESS = ["run", "--pipelines", "planning", "--params", "ppo.rounds=1000000,exe
 def assert_same_run(workspace, finished):
     for name in ("leaderboard", "comparisons", "planning"):
         assert workspace.table(name).equals(finished.table(name))
-    ours, theirs = workspace.origins(), finished.origins()
+    ours, theirs = workspace.manifests(), finished.manifests()
     assert ours.keys() == theirs.keys()
-    for entry, origin in ours.items():
-        assert (origin["lineage"], origin["read"].keys()) == (theirs[entry]["lineage"], theirs[entry]["read"].keys())
+    for entry, manifest in ours.items():
+        assert (manifest["lineage"], manifest["read"].keys()) == (
+            theirs[entry]["lineage"],
+            theirs[entry]["read"].keys(),
+        )
     assert workspace.tracked() == finished.tracked()
 
 
@@ -110,7 +113,7 @@ def test_an_absent_scheduler_is_named_before_training(empty):
 def test_a_retried_job_may_find_its_output_saved_but_no_other_may(tmp_path):
     def save(recipe):
         entry = TableDataset(filepath=str(tmp_path / "table.csv"), version=Version(None, "1"))
-        entry.next_origin.recipe = recipe
+        entry.next_manifest.recipe = recipe
         entry.save(pd.DataFrame({"a": [1]}))
 
     save("ours")

@@ -1,4 +1,4 @@
-"""Catalog entries. Each version is a folder with the artifact and its origin, which appears whole or not at all."""
+"""Catalog entries. Each version is a folder with the artifact and its manifest, which appears whole or not at all."""
 
 import json
 import re
@@ -19,8 +19,8 @@ from kedro_datasets._typing import HTMLPreview, ImagePreview, TablePreview
 from recause.errors import RecauseError
 from recause.reports.page import Report
 from recause.storage import CONTENTS, Stored, checksums, verify
-from recause.workflow.lineage import Origin
-from recause.workflow.shelves import ORIGIN, shelf_at
+from recause.workflow.lineage import Manifest
+from recause.workflow.shelves import MANIFEST, shelf_at
 
 RECORD = "record.json"
 _PREVIEW_ROWS = 40
@@ -37,7 +37,7 @@ class ArtifactDataset(AbstractVersionedDataset[Any, Any]):
         super().__init__(PurePosixPath(self.shelf.path), version)
         self.metadata = metadata
         # Set by a run before each save. The record is what MLflow was told, for the runs that reuse this version.
-        self.next_origin, self.next_record = Origin(), ""
+        self.next_manifest, self.next_record = Manifest(), ""
 
     @abstractmethod
     def _read(self, path: Path) -> Any: ...
@@ -61,15 +61,15 @@ class ArtifactDataset(AbstractVersionedDataset[Any, Any]):
         """Whether this is an optional entry with nothing stored. It then loads as None for the whole run."""
         return False
 
-    def origin(self, version: str) -> Origin:
+    def manifest(self, version: str) -> Manifest:
         with self._refusing_damage(version):
-            return Origin.read_from(self.shelf, version)
+            return Manifest.read_from(self.shelf, version)
 
-    def origins(self) -> Iterator[tuple[str, Origin]]:
+    def manifests(self) -> Iterator[tuple[str, Manifest]]:
         """Each version that can be read, newest first."""
         for version in self.shelf.versions():
             try:
-                yield version, self.origin(version)
+                yield version, self.manifest(version)
             except RecauseError:
                 continue
 
@@ -77,12 +77,12 @@ class ArtifactDataset(AbstractVersionedDataset[Any, Any]):
     def opened(self, version: str | None = None) -> Iterator[Path]:
         """The artifact as a local path, once its files have passed their checksums."""
         version = version or str(self.resolve_load_version())
-        origin = self.origin(version)
-        if origin.left_out:
-            raise RecauseError(f"{origin.entry} was left out of run {version}: {origin.left_out}")
+        manifest = self.manifest(version)
+        if manifest.left_out:
+            raise RecauseError(f"{manifest.entry} was left out of run {version}: {manifest.left_out}")
         with self.shelf.open(version) as folder:
             with self._refusing_damage(version):
-                verify(folder, origin.files)
+                verify(folder, manifest.files)
             yield folder / self._filepath.name
 
     def digest(self, data: Any) -> dict[str, str]:
@@ -96,30 +96,31 @@ class ArtifactDataset(AbstractVersionedDataset[Any, Any]):
             return self._read(path)
 
     def save(self, data: Any) -> None:
-        with self._publishing(self.next_origin) as folder:
+        with self._publishing(self.next_manifest) as folder:
             self._write(data, folder / self._filepath.name)
             if self.next_record:
                 (folder / RECORD).write_text(self.next_record, encoding="utf-8")
 
-    def save_copy(self, version: str, origin: Origin) -> None:
+    def save_copy(self, version: str, manifest: Manifest) -> None:
         """Make an earlier version's files this run's version."""
-        with self.opened(version) as path, self._publishing(origin) as folder:
-            shutil.copytree(path.parent, folder, ignore=shutil.ignore_patterns(ORIGIN), dirs_exist_ok=True)
+        with self.opened(version) as path, self._publishing(manifest) as folder:
+            shutil.copytree(path.parent, folder, ignore=shutil.ignore_patterns(MANIFEST), dirs_exist_ok=True)
 
-    def save_absence(self, origin: Origin) -> None:
+    def save_absence(self, manifest: Manifest) -> None:
         """A version with no artifact, so that later runs do not fall back on an older one."""
-        with self._publishing(origin):
+        with self._publishing(manifest):
             pass
 
     @contextmanager
-    def _publishing(self, origin: Origin) -> Iterator[Path]:
+    def _publishing(self, manifest: Manifest) -> Iterator[Path]:
         version = str(self.resolve_save_version())
         with self.shelf.scratch(version) as folder:
             yield folder
-            origin.model_copy(update={"files": checksums(folder)}).write(folder)
+            manifest.model_copy(update={"files": checksums(folder)}).write(folder)
             if not self.shelf.has(version):
                 self.shelf.publish(folder, version)
-            elif not origin.recipe or self.origin(version).recipe != origin.recipe:  # else a lost worker got this far
+            elif not manifest.recipe or self.manifest(version).recipe != manifest.recipe:
+                # With the same recipe, it was this very job's, on a worker that was then lost.
                 raise RecauseError(f"{self.shelf.url} already has a version {version}.")
         self.pin(version)
 
@@ -128,7 +129,7 @@ class ArtifactDataset(AbstractVersionedDataset[Any, Any]):
         try:
             yield
         except (ValueError, FileNotFoundError) as error:
-            cause = f"{ORIGIN} is missing." if isinstance(error, FileNotFoundError) else error
+            cause = f"{MANIFEST} is missing." if isinstance(error, FileNotFoundError) else error
             raise RecauseError(f"Cannot open {self.shelf.url}/{version}: {cause}") from error
 
     def _get_versions(self) -> list[str]:

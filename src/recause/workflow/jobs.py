@@ -23,7 +23,7 @@ from recause.reports.page import Report
 from recause.workflow.code import code_hash, platform_hash
 from recause.workflow.datasets import ArtifactDataset, StoredDataset
 from recause.workflow.failures import unwrapped
-from recause.workflow.lineage import Lineage, Origin, digest
+from recause.workflow.lineage import Lineage, Manifest, digest
 from recause.workflow.records import Record, record_node
 
 _ONE_AT_A_TIME = threading.Lock()  # torch's thread count and default generator belong to the whole process
@@ -54,11 +54,11 @@ class Job:
         """Equal for jobs that would make the same artifacts."""
         return self._digest(self.stamps)
 
-    def origin(self, entry: str, fingerprint: str) -> Origin:
+    def manifest(self, entry: str, fingerprint: str) -> Manifest:
         lineage = self.lineage.extended(self.outputs, fingerprint)
         if self.outputs[entry].optional:
             lineage = Lineage(fingerprints={entry: fingerprint})
-        return Origin(entry=entry, recipe=self.recipe, read=self.read, lineage=lineage)
+        return Manifest(entry=entry, recipe=self.recipe, read=self.read, lineage=lineage)
 
     def fingerprint(self, made: dict[str, Any]) -> str:
         """Raw files count by what was read from them, so moving or touching one retrains nothing."""
@@ -101,7 +101,7 @@ class _JobHooks:
         self.record = record_node(job.parameters, inputs, outputs)
         self.report = next((data for data in outputs.values() if isinstance(data, Report)), None)
         for name, entry in job.outputs.items():
-            entry.next_origin = job.origin(name, fingerprint)
+            entry.next_manifest = job.manifest(name, fingerprint)
             entry.next_record = "" if self.record == Record() else self.record.model_dump_json()
 
 

@@ -24,8 +24,8 @@ def notices_of(entries: Iterable[Known]) -> list[str]:
     """One for each reason, with the models, or else the entries, that it cost."""
     lost: dict[str, list[list[str]]] = {}
     for own in sorted(entries, key=lambda own: own.entry):
-        if own.origin.left_out:
-            lost.setdefault(own.origin.left_out, []).append(own.entry.split(".")[1:])
+        if own.manifest.left_out:
+            lost.setdefault(own.manifest.left_out, []).append(own.entry.split(".")[1:])
     notices = []
     for reason, names in lost.items():
         models = [parts[0] for parts in names if len(parts) > 1]

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from recause.storage import FORMAT_VERSION, seal, unseal
 from recause.workflow.code import module_hash
-from recause.workflow.shelves import ORIGIN, Shelf
+from recause.workflow.shelves import MANIFEST, Shelf
 
 
 class Lineage(BaseModel):
@@ -43,7 +43,7 @@ class Lineage(BaseModel):
         return Lineage(fingerprints=self.fingerprints | dict.fromkeys(outputs, fingerprint), parameters=self.parameters)
 
 
-class Origin(BaseModel):
+class Manifest(BaseModel):
     """The file that completes a version."""
 
     format: int = FORMAT_VERSION
@@ -56,10 +56,10 @@ class Origin(BaseModel):
 
     @classmethod
     def read_from(cls, shelf: Shelf, version: str) -> Self:
-        return cls.model_validate(unseal(shelf.origin(version), f"{shelf.url}/{version}/{ORIGIN}"))
+        return cls.model_validate(unseal(shelf.manifest(version), f"{shelf.url}/{version}/{MANIFEST}"))
 
     def write(self, folder: Path) -> None:
-        (folder / ORIGIN).write_text(seal(self.model_dump(mode="json")), encoding="utf-8")
+        (folder / MANIFEST).write_text(seal(self.model_dump(mode="json")), encoding="utf-8")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -68,12 +68,12 @@ class Known:
 
     entry: str
     version: str
-    origin: Origin
+    manifest: Manifest
 
     @property
     def lineage(self) -> Lineage:
-        own = self.origin.lineage
-        return own if self.entry in own.fingerprints else own.extended([self.entry], digest(self.origin.files))
+        own = self.manifest.lineage
+        return own if self.entry in own.fingerprints else own.extended([self.entry], digest(self.manifest.files))
 
 
 def digest(*parts: Any) -> str:

@@ -68,12 +68,12 @@ class Preflight:
         for name, version in pinned.items():
             if version not in versions[name]:
                 raise RecauseError(f"{name} has no version {version}. The latest are {', '.join(versions[name][:3])}.")
-        wanted = Lineage.merged(stored[name].origin(version).lineage for name, version in pinned.items())
+        wanted = Lineage.merged(stored[name].manifest(version).lineage for name, version in pinned.items())
 
         chosen = {}
         for name, entry in stored.items():
             allowed = [pinned[name]] if name in pinned else versions[name]
-            options = (Known(name, version, entry.origin(version)) for version in allowed)
+            options = (Known(name, version, entry.manifest(version)) for version in allowed)
             agreeing = next((option for option in options if not option.lineage.conflict(wanted)), None)
             if agreeing is None:
                 raise RecauseError(f"No stored version of {name} agrees with all that --load-versions names.")

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from recause.errors import RecauseError, suggest
-from recause.workflow.lineage import Origin
+from recause.workflow.lineage import Manifest
 from recause.workflow.registry import registered_versions
-from recause.workflow.shelves import ORIGIN, Shelf, file_system, shelf_at
+from recause.workflow.shelves import MANIFEST, Shelf, file_system, shelf_at
 from recause.workflow.store import open_store
 
 
@@ -18,20 +18,20 @@ class StoredVersion:
 
     shelf: Shelf
     version: str
-    origin: Origin  # blank if it is damaged, or was saved from outside a run
+    manifest: Manifest  # blank if it is damaged, or was saved from outside a run
     size: int
     registered: list[str]
 
     @property
     def dataset(self) -> str:
-        return self.origin.entry.partition(".")[0]
+        return self.manifest.entry.partition(".")[0]
 
 
 def stored_versions(workspace: Path, storage: str) -> list[StoredVersion]:
     """Newest first."""
     files, root = file_system(storage if "://" in storage else str(workspace / storage))
     found = {PurePosixPath(path): info["size"] for path, info in files.find(root, detail=True).items()}
-    folders = {path.parent for path in found if path.name == ORIGIN and path.parent.match("????-??-??T*Z")}
+    folders = {path.parent for path in found if path.name == MANIFEST and path.parent.match("????-??-??T*Z")}
     sizes: Counter[PurePosixPath] = Counter()
     for path, size in found.items():
         sizes.update({folder: size for folder in path.parents if folder in folders})
@@ -45,10 +45,12 @@ def stored_versions(workspace: Path, storage: str) -> list[StoredVersion]:
     for folder in sorted(folders, key=lambda folder: (folder.name, folder), reverse=True):
         shelf, version = shelf_at(files.unstrip_protocol(str(folder.parent))), folder.name
         try:
-            origin = Origin.read_from(shelf, version)
+            manifest = Manifest.read_from(shelf, version)
         except ValueError:
-            origin = Origin()
-        stored.append(StoredVersion(shelf, version, origin, sizes[folder], registered.get((origin.entry, version), [])))
+            manifest = Manifest()
+        stored.append(
+            StoredVersion(shelf, version, manifest, sizes[folder], registered.get((manifest.entry, version), []))
+        )
     return stored
 
 
@@ -61,21 +63,23 @@ def by_run(stored: Iterable[StoredVersion]) -> dict[tuple[str, str], list[Stored
 
 def unneeded_versions(workspace: Path, storage: str, keep: int, named: Collection[str]) -> list[StoredVersion]:
     """What is not understood is kept. Results come before their inputs, so a deletion cut short strands nothing."""
-    stored = [own for own in stored_versions(workspace, storage) if own.origin.entry]
+    stored = [own for own in stored_versions(workspace, storage) if own.manifest.entry]
     versions = {own.version for own in stored}
     if unknown := sorted(set(named) - versions):
         raise RecauseError(f"There is no version {unknown[0]}. {suggest(unknown[0], versions) if versions else ''}")
 
     runs: Counter[str] = Counter()
-    newest = {own.origin.entry: own.version for own in reversed(stored)}
-    wanted = [*newest.items(), *((own.origin.entry, own.version) for own in stored if own.registered)]
+    newest = {own.manifest.entry: own.version for own in reversed(stored)}
+    wanted = [*newest.items(), *((own.manifest.entry, own.version) for own in stored if own.registered)]
     for (version, dataset), entries in by_run(stored).items():
         runs[dataset] += 1
         if runs[dataset] <= keep or version in named:
-            wanted += [(own.origin.entry, version) for own in entries]
+            wanted += [(own.manifest.entry, version) for own in entries]
 
-    unneeded = {(own.origin.entry, own.version): own for own in stored}
+    unneeded = {(own.manifest.entry, own.version): own for own in stored}
     while wanted:
         if kept := unneeded.pop(wanted.pop(), None):
-            wanted += kept.origin.read.items()
-    return sorted(unneeded.values(), key=lambda own: (own.version, len(own.origin.lineage.fingerprints)), reverse=True)
+            wanted += kept.manifest.read.items()
+    return sorted(
+        unneeded.values(), key=lambda own: (own.version, len(own.manifest.lineage.fingerprints)), reverse=True
+    )

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from io import BytesIO
 from typing import Any
 
 import pandas as pd
@@ -57,9 +56,7 @@ def record_node(parameters: Mapping[str, Any], inputs: Mapping[str, Any], output
             points = facts.curve.set_index(facts.curve.columns[0]).stack().dropna()
             record.metrics += [(f"training/{name}", float(own), int(step)) for (step, name), own in points.items()]
             if len(facts.curve) > 1:
-                picture = BytesIO()
-                curve_figure(facts.curve).savefig(picture, format="png", dpi=80)
-                record.files["learning_curves.png"] = picture.getvalue()
+                record.files["learning_curves.png"] = curve_figure(facts.curve)
     record.parameters = as_parameters(settings)
     return record
 

@@ -20,14 +20,14 @@ def reuse(job: Job) -> tuple[list[Known], Record] | None:
 
 
 def _find(name: str, entry: ArtifactDataset, recipe: str) -> tuple[Known, Record] | None:
-    for version, origin in entry.origins():
-        if origin.recipe == recipe:
+    for version, manifest in entry.manifests():
+        if manifest.recipe == recipe:
             try:
                 with entry.opened(version) as path:
-                    record = path.with_name(RECORD).read_bytes() if RECORD in origin.files else "{}"
+                    record = path.with_name(RECORD).read_bytes() if RECORD in manifest.files else "{}"
             except RecauseError:  # damaged, or left out
                 continue
-            return Known(name, version, origin), Record.model_validate_json(record)
+            return Known(name, version, manifest), Record.model_validate_json(record)
     return None
 
 
@@ -36,6 +36,6 @@ def _bring_forward(job: Job, own: Known) -> Known:
     entry = job.outputs[own.entry]
     if own.version == entry.shelf.versions()[0] and not entry.is_reported:
         return own
-    origin = own.origin.model_copy(update={"read": job.read})
-    entry.save_copy(own.version, origin)
-    return Known(own.entry, job.run_id, origin)
+    manifest = own.manifest.model_copy(update={"read": job.read})
+    entry.save_copy(own.version, manifest)
+    return Known(own.entry, job.run_id, manifest)

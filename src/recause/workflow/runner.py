@@ -1,5 +1,6 @@
 """One run from start to end: checks, tracking, the nodes, and the closing tables."""
 
+import gc
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -87,6 +88,7 @@ class TrackedRunner(SequentialRunner):
             open_workers(request.execution, here) as workers,
             self._tracking(whole, catalog, parameters, run_id) as tracker,
             RunProgress(whole, preflight.pipelines, console) as progress,
+            _sparing_the_collector(),
         ):
             schedule = Schedule(preflight, known, request.execution, run_id, here, workers, [tracker, progress])
             schedule.run(pipeline)
@@ -134,6 +136,16 @@ class TrackedRunner(SequentialRunner):
             will.discard_unfinished()  # of workers that were lost
         if not tracker.lost:
             will.withdraw()
+
+
+@contextmanager
+def _sparing_the_collector() -> Iterator[None]:
+    """The libraries leave many objects, which each full collection would otherwise walk again."""
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
 
 
 def _write_report(schedule: Schedule, dataset: str, notices: list[str]) -> Report:

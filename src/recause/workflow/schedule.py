@@ -71,9 +71,9 @@ class Schedule:
     def _settle(self, node: Node) -> Job | None:
         """The node's job, unless it is left out or reused."""
         started = perf_counter()
-        absent = [name for name in node.inputs if name in self.known and self.known[name].origin.left_out]
+        absent = [name for name in node.inputs if name in self.known and self.known[name].manifest.left_out]
         if not (remaining := without(node, absent)):
-            self._leave_out(self._job(node), self.known[absent[0]].origin.left_out)
+            self._leave_out(self._job(node), self.known[absent[0]].manifest.left_out)
             return None
         job = self._job(remaining)
         if self.config.reuse and (found := reuse(job)):
@@ -117,18 +117,18 @@ class Schedule:
             raise
         if unseen := [entry.shelf.url for entry in job.outputs.values() if not entry.shelf.has(self.run_id)]:
             raise RecauseError(f"A worker saved {unseen[0]} on its own disk. Set execution.storage to shared storage.")
-        made = [Known(name, self.run_id, entry.origin(self.run_id)) for name, entry in job.outputs.items()]
+        made = [Known(name, self.run_id, entry.manifest(self.run_id)) for name, entry in job.outputs.items()]
         self._finish(Outcome(job.node, "ran", done.seconds, job.read, made, done.record))
 
     def _leave_out(self, job: Job, reason: str) -> None:
         made = []
         for name, entry in job.outputs.items():
-            origin = job.origin(name, job.recipe).model_copy(update={"left_out": reason})
-            version, newest = next(entry.origins(), (self.run_id, None))
-            if newest != origin:
-                entry.save_absence(origin)
+            manifest = job.manifest(name, job.recipe).model_copy(update={"left_out": reason})
+            version, newest = next(entry.manifests(), (self.run_id, None))
+            if newest != manifest:
+                entry.save_absence(manifest)
                 version = self.run_id
-            made.append(Known(name, version, origin))
+            made.append(Known(name, version, manifest))
         self._finish(Outcome(job.node, "left out", 0.0, job.read, made))
 
     def _finish(self, outcome: Outcome) -> None:

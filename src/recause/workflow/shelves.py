@@ -12,12 +12,12 @@ from fsspec.implementations.local import LocalFileSystem
 
 from recause.errors import RecauseError
 
-ORIGIN = "lineage.json"
+MANIFEST = "lineage.json"
 _UNFINISHED = ".unfinished-"
 
 
 class Shelf(ABC):
-    """A version exists once its `ORIGIN` file does, and all its other files are there by then."""
+    """A version exists once its `MANIFEST` file does, and all its other files are there by then."""
 
     def __init__(self, url: str, files: AbstractFileSystem, path: str) -> None:
         self.url, self._files, self.path = url, files, path
@@ -27,10 +27,10 @@ class Shelf(ABC):
         """Newest first."""
 
     def has(self, version: str) -> bool:
-        return bool(self._files.isfile(f"{self.path}/{version}/{ORIGIN}"))
+        return bool(self._files.isfile(f"{self.path}/{version}/{MANIFEST}"))
 
-    def origin(self, version: str) -> bytes:
-        return self._files.cat_file(f"{self.path}/{version}/{ORIGIN}")
+    def manifest(self, version: str) -> bytes:
+        return self._files.cat_file(f"{self.path}/{version}/{MANIFEST}")
 
     @abstractmethod
     def open(self, version: str) -> AbstractContextManager[Path]:
@@ -48,7 +48,7 @@ class Shelf(ABC):
         """Delete what a run that has ended left half-written."""
 
     def remove(self, version: str) -> None:
-        self._files.rm_file(f"{self.path}/{version}/{ORIGIN}")
+        self._files.rm_file(f"{self.path}/{version}/{MANIFEST}")
         with suppress(FileNotFoundError):  # an object store has no empty folders
             self._files.rm(f"{self.path}/{version}", recursive=True)
 
@@ -57,7 +57,7 @@ class FolderShelf(Shelf):
     """Writes aside, and renames into place."""
 
     def versions(self) -> list[str]:
-        return sorted((path.parent.name for path in Path(self.path).glob(f"*/{ORIGIN}")), reverse=True)
+        return sorted((path.parent.name for path in Path(self.path).glob(f"*/{MANIFEST}")), reverse=True)
 
     def open(self, version: str) -> AbstractContextManager[Path]:
         return nullcontext(Path(self.path, version))
@@ -78,11 +78,11 @@ class FolderShelf(Shelf):
 
 
 class ObjectShelf(Shelf):
-    """Object stores cannot rename a folder, but each object appears whole. So the origin is uploaded last."""
+    """Object stores cannot rename a folder, but each object appears whole. So the manifest is uploaded last."""
 
     def versions(self) -> list[str]:
         paths = (PurePosixPath(path) for path in self._files.find(self.path))
-        return sorted((path.parent.name for path in paths if path.name == ORIGIN), reverse=True)
+        return sorted((path.parent.name for path in paths if path.name == MANIFEST), reverse=True)
 
     @contextmanager
     def open(self, version: str) -> Iterator[Path]:
@@ -97,7 +97,7 @@ class ObjectShelf(Shelf):
 
     def publish(self, folder: Path, version: str) -> None:
         files = (path for path in folder.rglob("*") if path.is_file())
-        for path in sorted(files, key=lambda path: path == folder / ORIGIN):
+        for path in sorted(files, key=lambda path: path == folder / MANIFEST):
             self._files.put_file(str(path), f"{self.path}/{version}/{path.relative_to(folder).as_posix()}")
 
     def discard_unfinished(self, version: str) -> None:

@@ -37,6 +37,7 @@ def open_store(workspace: Path) -> "MlflowClient":
     from mlflow import MlflowClient
 
     logging.getLogger("mlflow").setLevel(logging.WARNING)
+    logging.getLogger("mlflow.store.db.utils").setLevel(logging.CRITICAL)  # repeats an error, with its traceback
     uri = tracking_uri(workspace)
     try:
         with _lock(workspace):

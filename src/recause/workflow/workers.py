@@ -1,5 +1,6 @@
 """Where jobs run: in this process, in local processes, or on a Dask cluster."""
 
+import gc
 import os
 import signal
 import threading
@@ -110,6 +111,7 @@ def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent too, which ends the workers
     threading.Thread(target=end_with_parent, daemon=True).start()
     import_module("recause.workflow.jobs")
+    gc.freeze()  # as the runner does
 
 
 @contextmanager
