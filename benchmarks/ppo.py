@@ -30,13 +30,14 @@ from recause.planning.simulator import make_agents
 from recause.planning.users.fitting import fit_user_model
 from recause.planning.users.model import UserModelConfig
 
-PEER_SECONDS, SCORES = 40, 8
+PEER_SECONDS, SCORES = 30, 6
 LINEAR = {"policy_kwargs": {"net_arch": {"pi": [], "vf": [64]}}}
 PEER_GRID = [
     {"learning_rate": 0.01, "n_epochs": 2, "gamma": 0.5},
     {"learning_rate": 0.01, "n_epochs": 2, "gamma": 0.5, **LINEAR},
+    {"learning_rate": 0.003, "n_epochs": 4, "gamma": 0.5, **LINEAR},
 ]
-SOFTMAX = PPOConfig(rounds=300, network={"head": "softmax"})
+SOFTMAX = PPOConfig(rounds=120, passes=2, network={"head": "softmax"})
 
 
 class View:

@@ -40,7 +40,7 @@ def test_clicks_alone_give_a_planner_for_every_user_from_a_sample(world, monkeyp
     first = planner.next_items([f"u{user}" for user in users], [[]] * 500, [[]] * 500)
     items = np.array([int(item[1:]) for item in first])
     assert not np.isin(300 * users + items, log.pair_keys()).any()
-    assert world.truth.preference[users, items].mean() > 1.5 * world.truth.preference.mean()
+    assert world.truth.preference[users, items].mean() > 2 * world.truth.preference.mean()
 
 
 def test_clicks_alone_show_boredom_only_where_users_avoid_what_they_just_saw():

@@ -89,7 +89,7 @@ def test_deepfm_has_every_pairwise_product():
     expected = fields[:, -1].sum() + (vectors @ vectors.T).triu(1).sum() + deep
     for count in (1, 9):
         torch.testing.assert_close(model(torch.full((count,), 2), torch.full((count,), 1))[0], expected)
-    torch.testing.assert_close(model.table(torch.arange(3), torch.arange(4))[2, 1], expected)
+    torch.testing.assert_close(model.frozen().table(torch.arange(3), torch.arange(4))[2, 1], expected)
 
 
 @pytest.mark.parametrize("kind", [*STATIC, "bpr"])

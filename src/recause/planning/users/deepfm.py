@@ -61,7 +61,7 @@ class DeepFM(nn.Module):
         return (our_terms + their_terms).squeeze(-1) + deep + (ours * theirs).sum(-1)
 
     @torch.no_grad()
-    def towers(self) -> Towers:
+    def frozen(self) -> Towers:
         (ours, our_terms, our_hidden), (theirs, their_terms, their_hidden) = (
             side(torch.arange(len(side.own)), layer, None)
             for side, layer in zip((self.users, self.items), self.first.weight.chunk(2, dim=1), strict=True)
@@ -75,15 +75,12 @@ class DeepFM(nn.Module):
             last=self.last.weight[0].clone(),
         )
 
-    def table(self, users: Tensor, items: Tensor) -> Tensor:
-        return self.towers().table(users, items)
-
     def penalty(self, weight: float, linear_weight: float) -> Tensor:
         """L2 on the embeddings and the network's weights, and on the linear terms."""
         tables = [table for side in (self.users, self.items) for table in (side.own, side.by_tag)]
-        weights = [layer.weight for layer in (self.first, self.middle, self.last)]
-        terms = _sum_of_squares([table[:, -1] for table in tables])
-        return weight * _sum_of_squares([*tables, *weights]) + (linear_weight - weight) * terms
+        columns = torch.stack([(table * table).sum(0) for table in tables]).sum(0)
+        layers = torch.stack([layer.weight.square().sum() for layer in (self.first, self.middle, self.last)])
+        return weight * (columns[:-1].sum() + layers.sum()) + linear_weight * columns[-1]
 
 
 def _once_each(side: Side, index: Tensor, *first_layer: Tensor | None) -> list[Tensor]:
@@ -94,7 +91,3 @@ def _once_each(side: Side, index: Tensor, *first_layer: Tensor | None) -> list[T
     else:
         parts = side(flat, *first_layer)
     return [part.unflatten(0, index.shape) for part in parts]
-
-
-def _sum_of_squares(tensors: list[Tensor]) -> Tensor:
-    return torch.stack([tensor.square().sum() for tensor in tensors]).sum()

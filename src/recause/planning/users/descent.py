@@ -14,7 +14,7 @@ from recause.models.core.model import DivergedError, require_finite
 from recause.planning.users.model import UserModelConfig
 
 _LEAST_BATCHES = 12
-_MOST_WEIGHTS_PER_ROW = 200
+_MOST_WEIGHTS_PER_ROW = 100
 
 
 def split_rows(rewards: Tensor, config: UserModelConfig, generator: torch.Generator) -> tuple[Tensor, Tensor]:

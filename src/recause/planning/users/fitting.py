@@ -6,11 +6,12 @@ from torch import Tensor
 from recause.data.columns import ITEM, REWARD, USER
 from recause.data.log import Log, tag_matrix
 from recause.errors import UnsuitedError
+from recause.models.core.clicks import Clicks
 from recause.planning.overexposure import Repetition, satisfaction
 from recause.planning.seeding import seeded
-from recause.planning.users.deepfm import DeepFM
+from recause.planning.users.deepfm import Towers
 from recause.planning.users.descent import descend, split_rows
-from recause.planning.users.estimator import Estimator
+from recause.planning.users.estimator import Estimator, ScaledPreference
 from recause.planning.users.interest import ReCRecInterest, make_interest
 from recause.planning.users.model import CAUSAL_KINDS, STATIC_KINDS, Kind, UserModel, UserModelConfig
 from recause.planning.users.objectives import STATIC, DiscountedBPR, SquaredError
@@ -40,8 +41,8 @@ def fit_user_model(
         log, timed = with_unclicked(log, timed, config.session_gap)
     generator = torch.Generator().manual_seed(seed)
     training, validation = split_rows(torch.tensor(log.rows[REWARD].to_numpy()), config, generator)
+    interest, training = make_interest(log, training, kind, config, seed, only_clicks)
     checked, sample = validation[:_MOST_CHECKED_ROWS], training[:_MOST_CHECKED_ROWS]
-    interest = make_interest(log, training, kind, config, seed)
     with seeded(seed):
         own_loss = DiscountedBPR if config.loss == "bpr" else SquaredError
         objective = STATIC.get(kind, own_loss)(log, training, interest, timed, config)
@@ -61,15 +62,18 @@ def fit_user_model(
 
     curve = descend(objective, loss, validation_rmse, (training, validation), config, generator)
     shift, stretch = _calibration(objective, sample) if isinstance(objective, DiscountedBPR) else (0, 1)
+    if only_clicks and isinstance(interest, ReCRecInterest):
+        interest.learn_preference(Clicks.from_log(log))
+    network = interest.frozen()
     regresses = kind not in STATIC_KINDS and len(users) > 0
     estimator = Estimator(
-        towers=interest.towers() if isinstance(interest, DeepFM) else None,
+        network=network,
         shift=float(shift + stretch * objective.centre),
         stretch=float(stretch * objective.spread),
-        regression=_regress(objective, interest, users, generator) if regresses else None,
-        share=0 if kind == "recrec" else config.regression_share,
+        regression=_regress(objective, network, users, generator) if regresses else None,
+        share=0 if isinstance(network, ScaledPreference) else config.regression_share,
     )
-    table, uncertainty = estimator.estimate(interest.table(users, items), users, items)
+    table, uncertainty = estimator.estimate(users, items)
     fatigue = objective.overexposure.fatigue() if objective.overexposure else None
     return UserModel(
         kind=kind,
@@ -97,12 +101,12 @@ def _calibration(objective: SquaredError, rows: Tensor) -> tuple[Tensor, Tensor]
 
 @torch.no_grad()
 def _regress(
-    objective: SquaredError, interest: DeepFM | ReCRecInterest, users: Tensor, generator: torch.Generator
+    objective: SquaredError, network: Towers | ScaledPreference, users: Tensor, generator: torch.Generator
 ) -> Regression:
     """It takes rows on all items, as the playable may have none."""
     log = objective.log
     some = users[torch.randperm(len(users), generator=generator)[:256]]
-    table = objective.centre + objective.spread * interest.table(some, torch.arange(len(log.items)))
+    table = objective.centre + objective.spread * network.table(some, torch.arange(len(log.items)))
     features, is_tag = item_features(table, torch.as_tensor(tag_matrix(log.items)), generator)
     playable = torch.zeros(len(log.users), dtype=torch.bool).index_fill_(0, torch.as_tensor(log.playable(USER)), True)
     row = playable[objective.user].nonzero()[:, 0]

@@ -1,5 +1,7 @@
 """Where interest comes from. Each source maps users and items to standardised rewards."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 
@@ -7,43 +9,54 @@ from recause.data.log import Log, tag_matrix
 from recause.evaluation.validation import settings_from_clicks
 from recause.models import models
 from recause.models.core.clicks import Clicks
+from recause.models.core.scorers import Factors
 from recause.planning.seeding import seeded
 from recause.planning.users.deepfm import DeepFM
-from recause.planning.users.model import Kind, UserModelConfig
+from recause.planning.users.estimator import ScaledPreference, scale_preference
+from recause.planning.users.model import STATIC_KINDS, Kind, UserModelConfig
 
-_RECREC_TRIALS = 8
+_RECREC, _RECREC_TRIALS = models["recrec-f"], 8
+_PREFERENCE_SHARE = 0.75
 
 
 class ReCRecInterest(nn.Module):
     """ReCRec's debiased preference, learned from clicks alone. Rewards only set its scale, and a user's level."""
 
-    def __init__(self, training: Log, seed: int) -> None:
+    def __init__(self, training: Log, seed: int, bounded: bool) -> None:
         super().__init__()
-        model, clicks = models["recrec-f"], Clicks.from_log(training)
-        settings = settings_from_clicks(model, clicks, {"dimension": [8, 16, 32]}, _RECREC_TRIALS, seed)
-        self.preference = model.fit(clicks, model.config.parse(settings), seed).preference
+        clicks = Clicks.from_log(training)
+        settings = settings_from_clicks(_RECREC, clicks, {"dimension": [8, 16, 32]}, _RECREC_TRIALS, seed)
+        self._config, self._seed, self.bounded = _RECREC.config.parse(settings), seed, bounded
+        self.learn_preference(clicks)
         self.scale = nn.Parameter(torch.tensor([0.0, 1.0]))
         self.level = nn.Parameter(torch.zeros(clicks.n_users))
 
+    def learn_preference(self, clicks: Clicks) -> None:
+        self.preference = cast(Factors, _RECREC.fit(clicks, self._config, self._seed).preference)
+
     def forward(self, user: Tensor, item: Tensor) -> Tensor:
         """user [n], and item [n] or [several, n] -> the shape of `item`."""
-        preference = self.preference.at(user.expand_as(item).flatten(), item.flatten()).view(item.shape).sigmoid()
-        return self.scale[0] + 4 * self.scale[1] * (preference - 0.5) + self.level.index_select(0, user)
+        logits = self.preference.at(user.expand_as(item).flatten(), item.flatten()).view(item.shape)
+        return scale_preference(logits, self.scale, self.level.index_select(0, user), self.bounded)
 
-    @torch.no_grad()
-    def table(self, users: Tensor, items: Tensor) -> Tensor:
-        rows = [self(user.expand(len(items)), items) for user in users]
-        return torch.stack(rows) if rows else torch.empty(0, len(items))
+    def frozen(self) -> ScaledPreference:
+        return ScaledPreference(
+            preference=self.preference, scale=self.scale.detach(), level=self.level.detach(), bounded=self.bounded
+        )
 
     def penalty(self, weight: float, linear_weight: float) -> Tensor:
         return linear_weight * self.level.square().sum()
 
 
 def make_interest(
-    log: Log, training: Tensor, kind: Kind, config: UserModelConfig, seed: int
-) -> DeepFM | ReCRecInterest:
-    if kind == "recrec":
-        return ReCRecInterest(log.with_rows(log.rows.iloc[training.numpy(force=True)]), seed)
+    log: Log, training: Tensor, kind: Kind, config: UserModelConfig, seed: int, only_clicks: bool
+) -> tuple[DeepFM | ReCRecInterest, Tensor]:
+    """Also returns the rows to train it on. From clicks alone, ReCRec finds far better items than DeepFM."""
+    if kind == "recrec" or (only_clicks and kind not in STATIC_KINDS):
+        taught = training
+        if only_clicks:  # ReCRec remembers its own clicks, which would leave nothing for boredom to explain
+            taught, training = training.tensor_split([int(_PREFERENCE_SHARE * len(training))])
+        return ReCRecInterest(log.with_rows(log.rows.iloc[taught.numpy(force=True)]), seed, only_clicks), training
     tags = [torch.as_tensor(tag_matrix(names)) for names in (log.users, log.items)]
     with seeded(seed):  # DICE's embeddings have an interest half and a conformity half
-        return DeepFM(tags[0], tags[1], config.dimension * (2 if kind == "dice" else 1), config.hidden)
+        return DeepFM(tags[0], tags[1], config.dimension * (2 if kind == "dice" else 1), config.hidden), training

@@ -52,7 +52,7 @@ class UserModel(Stored):
 
     def about(self, users: Tensor) -> Self:
         """The same model with a table of these users, by their indices in the log."""
-        assert self.estimator is not None and self.estimator.towers is not None
+        assert self.estimator is not None
         playable = users, self.playable[1]
-        interest, uncertainty = self.estimator.estimate(self.estimator.towers.table(*playable), *playable)
+        interest, uncertainty = self.estimator.estimate(*playable)
         return self.model_copy(update={"interest": interest, "uncertainty": uncertainty, "playable": playable})

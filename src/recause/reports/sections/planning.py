@@ -20,7 +20,7 @@ _SIMULATED = (
 )
 _ONLY_CLICKS = (
     "The log has only clicks, so each counts as a reward of 1 and a random unclicked item as 0. Rewards at those even "
-    "odds are far above a real click rate, and they include the old system's exposure."
+    "odds are far above a real click rate. cirs, its control and the avoid rules take their interest from ReCRec."
 )
 _MODES = {
     "no_repeat": "no item twice",
