@@ -43,7 +43,8 @@ def one_user():
         known = timed(lambda model=model, users=users: model.recommend([next(users)]), 500)[1]
         new = timed(lambda model=model, history=history: model.recommend(history=history), 50)[1]
         print(
-            f"One user's top 10 of {len(model.items):,} items, dimension {dimension}: {1e3 * known:.2f} ms, target 1. Folded in: {1e3 * new:.1f} ms"
+            f"One user's top 10 of {len(model.items):,} items, dimension {dimension}: "
+            f"{1e3 * known:.2f} ms, target 1. Folded in: {1e3 * new:.1f} ms"
         )
 
 

@@ -30,9 +30,10 @@ class Log(Stored):
         for column, names in ((USER, self.users), (ITEM, self.items)):
             if names[ID].isna().any() or not names[ID].is_unique:
                 raise RecauseError(f"The {column} vocabulary has a missing or repeated id.")
-            _require(self.rows[column].between(0, len(names) - 1), f"its {column} is not in the vocabulary")
-        _require(np.isfinite(self.rows[REWARD]), "its reward is not a finite number")
-        _require(~np.isinf(self.rows[TIME]), "its time is infinite")
+            unsigned = self.rows[column].to_numpy().view(np.uint32)  # a negative index is then too large
+            _require(unsigned < len(names), f"its {column} is not in the vocabulary")
+        _require(np.isfinite(self.rows[REWARD].to_numpy()), "its reward is not a finite number")
+        _require(~np.isinf(self.rows[TIME].to_numpy()), "its time is infinite")
         return self
 
     @property
@@ -80,16 +81,17 @@ class Log(Stored):
         return Log(rows=rows.reset_index(drop=True), users=self.users, items=self.items)
 
 
-def _require(holds: pd.Series, fault: str) -> None:
+def _require(holds: np.ndarray, fault: str) -> None:
     if not holds.all():
-        raise RecauseError(f"Row {int(np.argmin(holds.to_numpy())) + 1} of the log is invalid: {fault}.")
+        raise RecauseError(f"Row {int(np.argmin(holds)) + 1} of the log is invalid: {fault}.")
 
 
 def log_rows(
     user: ArrayLike, item: ArrayLike, click: ArrayLike, reward: ArrayLike, time: ArrayLike = np.nan
 ) -> pd.DataFrame:
     """Rows in the log's schema."""
-    return pd.DataFrame({USER: user, ITEM: item, CLICK: click, REWARD: reward, TIME: time}).astype(SCHEMA)
+    size, columns = np.shape(user), zip(SCHEMA.items(), (user, item, click, reward, time), strict=True)
+    return pd.DataFrame({name: np.array(np.broadcast_to(own, size), kind) for (name, kind), own in columns}, copy=False)
 
 
 def vocabulary(ids: ArrayLike, tags: Iterable[Iterable[str]] | None = None) -> pd.DataFrame:

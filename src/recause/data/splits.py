@@ -48,6 +48,11 @@ class Split(NamedTuple):
     validation: pd.DataFrame
     test: pd.DataFrame
 
+    @property
+    def has_clicks(self) -> bool:
+        """Whether there are some to train on and some to validate with."""
+        return bool(self.training.rows[CLICK].any() and self.validation[CLICK].any())
+
 
 def split_log(log: Log, shares: tuple[float, float], most_clicks: int, rng: np.random.Generator) -> Split:
     """Each user's latest pairs test, and those before them validate. Without times, the order is random.

@@ -1,6 +1,7 @@
 """The short search that `fit` makes: from a good start, one setting at a time, for as long as a step helps."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -28,9 +29,14 @@ def ladders(model: Model[Any], clicks: Clicks, given: Mapping[str, Any]) -> dict
 
 
 def climb(
-    model: Model[Any], clicks: Clicks, given: Mapping[str, Any], judge: Judge, seed: int, budget: int = MOST_TRIALS
+    model: Model[Any],
+    tasks: Sequence[tuple[Clicks, Judge]],
+    given: Mapping[str, Any],
+    seed: int,
+    budget: int = MOST_TRIALS,
 ) -> Climbed:
-    steps = ladders(model, clicks, given)
+    """A setting's score is its mean over `tasks`, each some clicks to fit and a judge. The scorer is the first's."""
+    steps = ladders(model, tasks[0][0], given)
     place = {key: ladder.rungs.index(ladder.start) for key, ladder in steps.items()}
     scores: dict[tuple[int, ...], float] = {}
     best: tuple[Settings, Scorer] | None = None
@@ -43,12 +49,12 @@ def climb(
         config = model.config.parse({key: steps[key].rungs[rung] for key, rung in candidate.items()})
         to_beat, scores[point] = max(scores.values(), default=-float("inf")), -float("inf")
         try:
-            scorer = model.fit(clicks, config, seed)
+            scorers = [model.fit(clicks, config, seed) for clicks, _ in tasks]
         except DivergedError:
             return False
-        scores[point] = float(judge(scorer)[0])
+        scores[point] = fmean(judge(scorer)[0] for scorer, (_, judge) in zip(scorers, tasks, strict=True))
         if scores[point] > to_beat:
-            best = config.model_dump(), scorer
+            best = config.model_dump(), scorers[0]
             place.update(candidate)
         return scores[point] > to_beat
 

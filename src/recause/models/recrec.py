@@ -166,7 +166,7 @@ def ladders(clicks: Clicks) -> dict[str, Ladder]:
         steps["feature_share"] = Ladder([0.0, 0.2, 0.4, 0.6], 0.4)
     if clicks.item_features:
         steps["feature_scale"] = Ladder([0.0, 0.7, 1.4], 0.0)
-    quick = {"nonclick_ratio": 16.0, "learning_rate": 0.7, "epochs": 24}
+    quick = {"nonclick_ratio": 16.0, "bias_regularization": 3.0, "learning_rate": 0.7, "epochs": 24}
     return steps | {key: Ladder.fixed(value) for key, value in quick.items()}
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from recause.data.columns import CLICK, ID, ITEM, USER
+from recause.data.columns import ID, ITEM, USER
 from recause.data.log import Log
 from recause.data.own.frames import Columns, Origin, log_from_frame, random_rows_of, with_features
 from recause.data.own.names import USUAL, plain
@@ -17,8 +17,8 @@ from recause.devices import Device
 from recause.errors import RecauseError
 from recause.evaluation.climbing import climb, ladders
 from recause.evaluation.protocols import rank_among_rows
-from recause.evaluation.search import Settings
-from recause.evaluation.validation import ClickJudge
+from recause.evaluation.search import Judge, Settings
+from recause.evaluation.validation import MOST_CLICKS, SHARES, click_tasks
 from recause.models import models
 from recause.models.core.clicks import Clicks
 from recause.models.core.model import Model
@@ -29,8 +29,6 @@ from recause.serving.newcomers import padded, with_newcomers
 from recause.serving.recommender import Recommender
 
 DEFAULT_MODEL = "recrec-i"
-_SHARES = (0.1, 0.05)  # of the rows: to choose settings and calibrate, and to check
-_MOST_CLICKS = 10_000
 
 
 def fit(
@@ -120,19 +118,18 @@ def _search(model: Model[Any], log: Log, random_rows: Log | None, given: Setting
     if min(log.shape) < 2:
         raise RecauseError("The log has one user or one item, so there are no tastes to learn.")
     rng, are_random = np.random.default_rng(seed), random_rows is not None
-    split: Split = (
-        split_random_rows(log, random_rows, rng) if random_rows else split_log(log, _SHARES, _MOST_CLICKS, rng)
-    )
-    if not (split.validation[CLICK].any() and split.training.rows[CLICK].any()):  # too few rows to hold any out
+    split: Split = split_random_rows(log, random_rows, rng) if random_rows else split_log(log, SHARES, MOST_CLICKS, rng)
+    if not split.has_clicks:  # too few rows to hold any out
         start = ladders(model, Clicks.from_log(log), given)
         return _Found({key: ladder.start for key, ladder in start.items()}, None, None)
-    training = Clicks.from_log(split.training)
 
     def by_random_rows(scorer: Scorer) -> np.ndarray:
         return rank_among_rows(scorer, split.validation, [CUTOFF])[1][f"ndcg_at_{CUTOFF}"].mean(keepdims=True)
 
-    judge = by_random_rows if are_random else ClickJudge("logged_weighted", training, split.validation)
-    settings, scorer, trials = climb(model, training, given, judge, seed)
+    tasks: list[tuple[Clicks, Judge]] = (
+        [(Clicks.from_log(log), by_random_rows)] if are_random else click_tasks(split, rng)
+    )
+    (settings, scorer, trials), training = climb(model, tasks, given, seed), tasks[0][0]
     calibration = calibrate(scorer, training, split.validation, are_random) if can_calibrate(scorer) else None
     scorer = calibration.applied(scorer) if calibration else scorer
     check = Check(
