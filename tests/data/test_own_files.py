@@ -33,6 +33,7 @@ def rows_of(log):
 SAVED = {
     "clean": CLEAN,
     "tabs": CLEAN.replace(",", "\t"),
+    "spaces after commas": CLEAN.replace(",", ", "),
     "bars": CLEAN.replace(",", "|"),
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "BOM and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
@@ -112,6 +113,7 @@ def test_empty_ids_are_a_counted_drop(read):
     [
         ["1706706300", "1707000000"],
         ["1706706300000", "1707000000000"],
+        ["45322,5451388889", "45325,9444444444"],
         ["1706706300,0", "1707000000,0"],
         ["2024-01-31 13:05:00", "2024-02-03T22:40:00Z"],
         ["2024-01-31T14:05:00+01:00", "2024/02/03 22:40"],
@@ -142,7 +144,7 @@ def test_features(read, tmp_path):
         ["colour=red", "price=1/8"],
         ["colour=blue", "colour=red", "price=8/8"],
     ]
-    assert read("user,item,category\na,b,x|y\nc,b,x|y\na,d,\n").items.tags.tolist() == [["x", "y"], []]
+    assert read("user,item,category\na,b,x|y\nc,b,X|y\na,d,\n").items.tags.tolist() == [["x", "y"], []]
 
 
 @pytest.mark.parametrize(
@@ -150,7 +152,7 @@ def test_features(read, tmp_path):
     [
         ("", {}, "has 0 bytes"),
         ("user,item\n", {}, "log.csv: A log has from 1 to"),
-        ("user\na\n", {}, "only one column"),
+        ("user\na\n", {}, "has only one column"),
         ("a,b,c\nx,y,z\n", {}, r"the user or the item among \['a', 'b', 'c'\]. Use --user and --item"),
         ("user,item,User\nx,y,z\n", {}, "Several columns could be the user"),
         (CLEAN, {"item": "film"}, "--item names 'film', but the columns left are"),
@@ -159,9 +161,11 @@ def test_features(read, tmp_path):
         (CLEAN + "a,b,70\n", {}, "runs from 2 to 70. Set --threshold"),
         (CLEAN, {"threshold": 9}, "no clicks to learn from"),
         ("user,item,time\na,b,soon\n", {}, "Column 'time', row 1: expected a time"),
-        (CLEAN + 'a,"b,5\nc,d,5\n', {}, "log.csv"),
-        ("user,item\na,b\nc,d,e\nf,g\n", {}, "log.csv"),
-        ("user,item,click\n" + "a,b,1\n" * 30_000 + "c,d\n", {}, "log.csv"),
+        (CLEAN + 'a,"b,5\nc,d,5\n', {}, "stray quote"),
+        ("user,item\na,b\nc,d,e\nf,g\n", {}, "short, long"),
+        ("user,item\r\na,b\nc,d\r\n", {}, "line ends"),
+        ("user,item\n,b\n", {}, "Column 'user' is empty"),
+        ("user,item,click\n" + "a,b,1\n" * 30_000 + "c,d\n", {}, "Line: 30002"),
     ],
     ids=lambda value: str(value)[:30],
 )

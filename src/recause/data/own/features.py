@@ -28,6 +28,7 @@ def describe(table: pd.DataFrame, entry: np.ndarray, count: int) -> tuple[list[l
 def _parts(column: pd.Series, separator: str) -> pd.Series:
     texts = column.explode().dropna().astype(str)
     parts = texts.str.split(separator, regex=True).explode().astype(str).str.strip(" []'\"")
+    parts = parts.str.normalize("NFKC").str.lower()
     return parts[parts != ""]
 
 

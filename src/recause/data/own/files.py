@@ -16,6 +16,10 @@ from pyarrow import csv, parquet
 from recause.errors import RecauseError
 
 MOST_BYTES = 20 * 10**9
+UNEVEN = (
+    "its rows do not all split into the same columns. Look for a stray quote, a row that is short, long or only "
+    "spaces, or a mixture of Windows and Unix line ends."
+)
 _MOST_SHEET_ROWS = 1_048_575
 _DIALECT: dict[str, Any] = {"header": False, "all_varchar": True, "quotechar": '"', "escapechar": '"', "comment": ""}
 
@@ -71,10 +75,10 @@ def _as_utf8(path: Path, encoding: str) -> Iterator[Path]:
 
 
 def _cause(message: str) -> str:
-    if "unicode" in message.lower() or "utf-16" in message.lower():
-        return "it is not UTF-8. Save it as UTF-8, or give its encoding, such as cp1252 or utf-16."
     if "sniffing" in message:
-        return "its rows do not split into the same columns. Look for a stray quote, a short row or a footer."
+        return UNEVEN
+    if "invalid unicode" in message.lower() or "utf-16" in message.lower():
+        return "it is not UTF-8. Save it as UTF-8, or give its encoding, such as cp1252 or utf-16."
     return " ".join(message.partition("Possible")[0].split())[:300]
 
 

@@ -40,7 +40,11 @@ def with_header(cells: pd.DataFrame, given: Iterable[str | None] = ()) -> pd.Dat
     names = [str(place + 1) if pd.isna(name) else name for place, name in top.loc[row].items()]
     if not naming.any() and _is_data(cells, row):
         names, row = [str(place + 1) for place in cells.columns], row - 1
-    rows = cells.iloc[row + 1 :].set_axis(names, axis=1)
+    rows = cells.iloc[row + 1 :]
+    for place, cell in cells.iloc[max(row, 0)].dropna().items():
+        if place and cell.startswith(" ") and rows[place].dropna().str.startswith(" ").all():  # as in "a, b"
+            rows[place] = rows[place].str.slice(1)
+    rows = rows.set_axis(names, axis=1)
     unnamed = [name for place, name in enumerate(names) if name == str(place + 1) and rows[name].isna().all(axis=None)]
     return rows.drop(columns=unnamed).set_axis(pd.RangeIndex(1, len(rows) + 1))
 

@@ -12,7 +12,7 @@ from recause.config import Config
 from recause.data.columns import ITEM, USER
 from recause.data.log import Log
 from recause.data.own import values
-from recause.data.own.files import is_parquet, read_table
+from recause.data.own.files import UNEVEN, is_parquet, read_table
 from recause.data.own.frames import Columns, Origin, log_from_frame, random_rows_of, with_features
 from recause.data.own.names import USUAL, find_columns, plain, with_header
 from recause.errors import RecauseError
@@ -58,7 +58,7 @@ def read_own_log(
             if role in found
         }
         if unused := [name for name in frame.columns if name not in found.values()]:
-            counts[f"Columns not used: {', '.join(unused[:10])}"] = len(unused)
+            counts[f"Columns not used: {', '.join(map(repr, unused[:10]))}"] = len(unused)
         log = log.model_copy(update={"counts": counts | log.counts})
         if "tags" in found and item_features is None:
             tags = frame[[found[ITEM], found["tags"]]].set_axis([ITEM, "tags"], axis=1).explode("tags")
@@ -98,7 +98,7 @@ def _rows_of(path: Path, reading: Reading) -> Iterator[pd.DataFrame]:
             raise RecauseError("There are no rows.")
         rows = table.set_axis(table.index + 1) if is_parquet(path) else with_header(table, [reading.user, reading.item])
         if rows.shape[1] < 2:
-            raise RecauseError("There is only one column. Separate them by commas, semicolons, tabs or bars.")
+            raise RecauseError(f"Either it has only one column, or {UNEVEN}")
         yield rows
     except RecauseError as error:
         raise RecauseError(f"{path.name}: {error}") from error
@@ -117,6 +117,8 @@ def _without_empty_ids(frame: pd.DataFrame, found: Mapping[str, str]) -> tuple[p
         if (dropped := own & kept).any():
             counts[f"Rows dropped for an empty {name!r}, the first being row {dropped.idxmax()}"] = int(dropped.sum())
             kept &= ~own.to_numpy(bool)
+            if not kept.any():
+                raise RecauseError(f"Column {name!r} is empty.")
     return frame if kept.all() else frame[kept], counts
 
 

@@ -10,6 +10,7 @@ from recause.errors import RecauseError
 _YES = ["true", "t", "yes", "y", "click", "clicked"]
 _NO = ["false", "f", "no", "n", "impression", "shown", "skip", "skipped"]
 _WORDS = dict.fromkeys(_YES, "1") | dict.fromkeys(_NO, "0")
+_SPREADSHEET_1970 = 25_569
 _DAY_AND_MONTH = r"^(\d{1,2})[./-](\d{1,2})[./-](\d{4}|\d{2})\b,?(.*)$"
 
 
@@ -65,7 +66,9 @@ def seconds(column: pd.Series, day_first: bool | None, flag: str) -> np.ndarray:
     values = maybe_numbers(column[present][:100])
     if np.isfinite(values).all() and not ((values > 19e6) & (values < 21e6)).all():  # those are dates, as in 20240131
         values = maybe_numbers(column)
-        if present.any():  # in seconds, or in thousandths, millionths or billionths of them
+        if ((values > 30_000) & (values < 60_000))[present].all():  # a spreadsheet's count of days, 1982 to 2064
+            values = ((values - _SPREADSHEET_1970) * 86_400).round()
+        else:  # in seconds, or in thousandths, millionths or billionths of them
             values = values / 1000.0 ** np.searchsorted([1e11, 1e14, 1e17], np.nanmedian(np.abs(values)))
     else:
         values = _by_distinct_text(column, lambda texts: _parse_dates(texts, column.name, day_first, flag))
