@@ -5,15 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from torch.nn.functional import binary_cross_entropy
+from torch.nn.functional import binary_cross_entropy, normalize, pad
 
+from recause.data.log import Log, log_rows, vocabulary
 from recause.models.cjmf import CJMFConfig, Debiased, Joint
 from recause.models.core.clicks import Clicks
-from recause.models.core.heads import Graph, Head
+from recause.models.core.features import Features
+from recause.models.core.heads import Gradient, Graph, Head, Pool
 from recause.models.core.loop import loss_gradients
 from recause.models.core.sums import exact_sum, moment_sum
 from recause.models.mf import WMFConfig, weighted_rule
-from recause.models.recrec import NoReasoning, Reasoning, ReCRecConfig
+from recause.models.recrec import NoReasoning, Observing, Reasoning, ReCRecConfig
 from recause.models.rel_mf import InversePropensity, RelMFConfig
 
 USERS, ITEMS = 40, 25
@@ -39,7 +41,7 @@ def make_heads(exposure, users=USERS, l2=0.0):
     return heads
 
 
-def check(heads, rule, loss):
+def check(heads, rule, loss, pairs=CLICKS):
     tables = [table.clone().requires_grad_() for head in heads for table in (head.tables.users, head.tables.items)]
     probabilities, penalty = [], 0
     for head, users, items in zip(heads, tables[::2], tables[1::2], strict=True):
@@ -51,7 +53,7 @@ def check(heads, rule, loss):
         squares = users[:, :d].square().sum() + items[:, :d].square().sum() + user_bias.square().sum()
         penalty += head.l2 * squares / 2 + head.bias_l2 * items[:, d].var(correction=0) * ITEMS / 2
     expected = torch.autograd.grad(loss(*probabilities).sum() + penalty, tables)
-    total, _ = loss_gradients([head.logits() for head in heads], rule, CLICKS, "exact")
+    total, _ = loss_gradients([head.logits() for head in heads], rule, pairs, "exact")
     for head, gradient in zip(heads, total, strict=True):
         head.finish(gradient)
     actual = [part for gradient in total for part in gradient]
@@ -161,3 +163,34 @@ def test_moments_give_the_exact_sum_for_gaussian_users(exposure, weighted):
 def test_a_repeated_click_counts_once():
     clicks = Clicks(np.array([1] * 300 + [0]), np.array([2] * 300 + [0]), (2, 3))
     assert clicks.per_item.tolist() == [1, 0, 1]
+
+
+def test_impressions_give_an_exact_posterior_in_any_block(monkeypatch):
+    monkeypatch.setattr("recause.models.core.sums._PAIRS_PER_BLOCK", 37)
+    shown = Y | (torch.rand(Y.shape, generator=torch.Generator().manual_seed(3)) < 0.6)
+    stars = torch.where(Y, 5, 1 + torch.arange(ITEMS) % 3)
+    rows = log_rows(*np.nonzero(shown.numpy()), Y[shown].numpy(), stars[shown].numpy())
+    clicks = Clicks.from_log(Log(rows=rows, users=vocabulary(range(USERS)), items=vocabulary(range(ITEMS))))
+    config = ReCRecConfig(alpha=0, popularity_weight=0, nonclick_ratio=2, impression_weight=0.3, reward_share=0.5)
+
+    def loss(p, q):
+        liking = binary_cross_entropy(p, (Y + (stars - 1) / 4) / 2, reduction="none")
+        return torch.where(shown, torch.where(Y, 1, 0.3) * liking - q.log(), -weights(2) * (1 - p * q).log())
+
+    check(make_heads("personal"), Observing(clicks, clicks.impressions, config), loss, clicks.shown)
+
+
+def test_pooling_is_a_penalty_on_what_a_ridge_regression_on_tags_leaves():
+    tags = torch.rand(ITEMS, 4, generator=torch.Generator().manual_seed(4)) < 0.5
+    features = Features.of(vocabulary(range(ITEMS), [map(str, np.flatnonzero(own)) for own in tags]))
+    [head] = make_heads(None, l2=0.7)
+    head = replace(head, bias_l2=0.7, given=1, item_pool=Pool(features, torch.full((5,), 2.0)))
+    gradient = Gradient(torch.zeros(USERS, 5), torch.zeros(ITEMS, 5))
+    head.finish(gradient)
+
+    items, design = head.tables.items.clone().requires_grad_(), normalize(tags.float())
+    design = design - design.mean(0)
+    coefficients = torch.linalg.solve(design.T @ design + 2 * torch.eye(4), design.T @ items)
+    left = items - design @ coefficients - pad(items[:, 4:].mean(0), (4, 0))
+    [expected] = torch.autograd.grad(0.7 / 2 * (left.square().sum() + 2 * coefficients.square().sum()), items)
+    torch.testing.assert_close(gradient.items, pad(expected[:, 1:], (1, 0)), atol=1e-5, rtol=1e-4)

@@ -63,13 +63,13 @@ def _describe(scorer: Scorer, alpha: float, log: Log, clicks: Clicks) -> dict[tu
         for name, table in tables.items()
         for group, mean in enumerate((by_item @ table.mean(0)).tolist(), 1)
     }
-    grid = (by_item @ exposure.T @ by_user.T).numpy()
+    grid = (by_item @ exposure.T @ by_user.T).numpy(force=True)
     means |= {("exposure", item + 1, user + 1): float(mean) for (item, user), mean in np.ndenumerate(grid)}
 
     passed_over = log.rows[~log.rows[CLICK]]
     if len(passed_over):  # the model saw these only as non-clicks, like the pairs that the log lacks
-        logged = np.isin(users.numpy()[:, None] * clicks.n_items + np.arange(clicks.n_items), log.pair_keys())
-        known = scorer.exposure.natural(torch.from_numpy(values_at(scorer.exposure, passed_over)))
+        logged = np.isin(users.numpy(force=True)[:, None] * clicks.n_items + np.arange(clicks.n_items), log.pair_keys())
+        known = scorer.exposure.natural(torch.as_tensor(values_at(scorer.exposure, passed_over)))
         means["exposure_of_shown_nonclicks", 0, 0] = known.mean().item()
-        means["exposure_of_unlogged_pairs", 0, 0] = exposure[torch.from_numpy(~logged)].mean().item()
+        means["exposure_of_unlogged_pairs", 0, 0] = exposure[torch.as_tensor(~logged)].mean().item()
     return means

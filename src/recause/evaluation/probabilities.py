@@ -28,7 +28,7 @@ def log_losses(scorer: Scorer, rows: pd.DataFrame, truth: Truth | None) -> dict[
     for name, target in targets.items():
         table = getattr(scorer, name)
         if table is not None and table.scale != "score":
-            guess = probabilities(table, torch.from_numpy(values_at(table, rows))).numpy()
+            guess = probabilities(table, torch.as_tensor(values_at(table, rows))).numpy(force=True)
             loss = -target * np.log(guess) - (1 - target) * np.log1p(-guess)
             losses[f"{name}_log_loss"] = pd.Series(loss).groupby(rows[USER].to_numpy()).mean()
     return losses
@@ -52,9 +52,10 @@ def variances(scorer: Scorer, users: np.ndarray, truth: Truth | None) -> dict[st
     for block in torch.tensor(users).split(max(1, (1 << 20) // truth.exposure.shape[1])):
         estimated = [probabilities(table, table.rows(block)) for table in (scorer.preference, scorer.exposure)]
         true = [
-            torch.from_numpy(own[block.numpy()]).double().clamp_min(1e-12) for own in (truth.preference, truth.exposure)
+            torch.as_tensor(own[block.numpy(force=True)]).double().clamp_min(1e-12)
+            for own in (truth.preference, truth.exposure)
         ]
         for name, known in zip(parts, (estimated, true), strict=True):
             effect = click_effect(scorer.debiasing, *known)
             parts[name].append(estimator_variance(effect, estimated[0], true[0] * true[1]).mean(1))
-    return {name: pd.Series(torch.cat(own).numpy(), users) for name, own in parts.items()}
+    return {name: pd.Series(torch.cat(own).numpy(force=True), users) for name, own in parts.items()}

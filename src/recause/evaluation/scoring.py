@@ -37,7 +37,9 @@ def score_users(
             users = rows[USER].unique()
             top = best_items(ranked_table(protocol, scorer), torch.tensor(users), LIST_LENGTH, clicks.lists)
             reached[top.item] = True
-            popularity = pd.Series(percentile[top.item.numpy()]).groupby(users[top.row.numpy()]).mean()
+            popularity = (
+                pd.Series(percentile[top.item.numpy(force=True)]).groupby(users[top.row.numpy(force=True)]).mean()
+            )
             columns = {} if protocol in LOGGED else log_losses(scorer, rows, truth) | variances(scorer, users, truth)
             parts.append(pd.DataFrame({**columns, f"popularity_at_{LIST_LENGTH}": popularity}))
         tables[protocol] = pd.concat(parts).assign(**{f"coverage_at_{LIST_LENGTH}": reached.mean()})

@@ -6,6 +6,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
+from recause import devices
 from recause.config import Config
 from recause.models.core.clicks import Clicks
 from recause.models.core.model import Epoch, Model, Range, Space, require_finite, require_visitable
@@ -78,7 +79,7 @@ class Autoencoder:
 
 def train(clicks: Clicks, config: BISERConfig, seed: int) -> Iterator[Epoch]:
     require_visitable("biser", clicks)
-    generator = torch.Generator().manual_seed(seed)
+    generator = devices.generator(seed)
     by_user, by_item = (Autoencoder(own, config, generator) for own in (clicks, clicks.transposed()))
 
     def scorer() -> Scorer:

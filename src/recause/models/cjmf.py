@@ -11,6 +11,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
+from recause import devices
 from recause.adam import Adam
 from recause.models.core.clicks import Clicks
 from recause.models.core.heads import Head
@@ -76,7 +77,7 @@ def item_exposure(weights: Tensor, items: Tensor, popularity: Tensor) -> Tensor:
 class _SubModels:
     def __init__(self, clicks: Clicks, config: CJMFConfig, seed: int) -> None:
         self._clicks, self._config = clicks, config
-        self._generator = generator = torch.Generator().manual_seed(seed)
+        self._generator = generator = devices.generator(seed)
         self._chunk = torch.randperm(len(clicks), generator=generator) % config.chunks
         self._sees = (self._chunk != torch.arange(config.chunks)[:, None]) | (len(clicks) == 1)
         self._seen = [clicks.where(own) for own in self._sees]

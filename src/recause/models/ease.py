@@ -22,7 +22,7 @@ def train(clicks: Clicks, config: EASEConfig, seed: int) -> Iterator[Epoch]:
     if clicks.n_items > MAX_ITEMS:
         raise UnsuitedError(f"ease holds an items x items table, so it takes at most {MAX_ITEMS:,} items.")
     matrix = clicks.lists.matrix()
-    gram = torch.from_numpy((matrix.T @ matrix).toarray())
+    gram = torch.as_tensor((matrix.T @ matrix).toarray())
     gram.diagonal().add_(config.regularization * len(clicks) / clicks.n_items)
     weights = torch.cholesky_inverse(torch.linalg.cholesky(gram)).contiguous()
     weights = weights.div_(-weights.diagonal()).fill_diagonal_(0)

@@ -7,6 +7,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
+from recause import devices
 from recause.config import Config
 from recause.models.core.clicks import Clicks
 from recause.models.core.model import Epoch, Model, Range, Space, require_finite, require_visitable
@@ -25,7 +26,7 @@ class ExpoMFConfig(Config):
 
 def train(clicks: Clicks, config: ExpoMFConfig, seed: int) -> Iterator[Epoch]:
     require_visitable("expomf", clicks)
-    generator = torch.Generator().manual_seed(seed)
+    generator = devices.generator(seed)
     users, items = (
         0.1 * torch.randn(n, config.dimension, generator=generator) for n in (clicks.n_users, clicks.n_items)
     )

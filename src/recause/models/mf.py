@@ -7,6 +7,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
+from recause import devices
 from recause.models.core.clicks import Clicks
 from recause.models.core.loop import descend
 from recause.models.core.model import Epoch, Model
@@ -52,7 +53,7 @@ def weighted_rule(clicks: Clicks, config: WMFConfig) -> SquaredError:
 
 def train(clicks: Clicks, config: MFConfig, seed: int) -> Iterator[Epoch]:
     rule = weighted_rule(clicks, config) if isinstance(config, WMFConfig) else SquaredError(torch.ones(clicks.n_items))
-    preference = preference_head(clicks, rule, config, torch.Generator().manual_seed(seed))
+    preference = preference_head(clicks, rule, config, devices.generator(seed))
     return descend([preference], rule, clicks, config)
 
 

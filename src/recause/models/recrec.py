@@ -7,6 +7,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
+from recause import devices
 from recause.errors import UnsuitedError
 from recause.models.core.clicks import Clicks, Impressions
 from recause.models.core.heads import Head
@@ -123,7 +124,7 @@ class NoReasoning(Rule):
 
 
 def train(clicks: Clicks, config: ReCRecConfig, seed: int) -> Iterator[Epoch]:
-    generator = torch.Generator().manual_seed(seed)
+    generator = devices.generator(seed)
     impressions = None if config.impression_weight is None else clicks.impressions
     rule = Observing(clicks, impressions, config) if impressions else Reasoning(clicks, config)
     start = rule.prior.clamp(0.02, 0.95) if config.start == "spectral" else torch.full_like(rule.prior, 0.5)
@@ -140,7 +141,7 @@ def train(clicks: Clicks, config: ReCRecConfig, seed: int) -> Iterator[Epoch]:
 
 def train_without_exposure(clicks: Clicks, config: WeightedConfig, seed: int) -> Iterator[Epoch]:
     rule = NoReasoning(config.nonclick_weight(clicks))
-    preference = preference_head(clicks, rule, config, torch.Generator().manual_seed(seed))
+    preference = preference_head(clicks, rule, config, devices.generator(seed))
     return descend([preference], rule, clicks, config)
 
 

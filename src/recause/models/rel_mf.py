@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Literal
 
-import torch
 from pydantic import Field
 
+from recause import devices
 from recause.models.core.clicks import Clicks
 from recause.models.core.loop import descend
 from recause.models.core.model import Epoch, Model, Range, Space
@@ -50,7 +50,7 @@ class InversePropensity(SquaredError):
 
 def train(clicks: Clicks, config: RelMFConfig, seed: int) -> Iterator[Epoch]:
     rule = InversePropensity(clicks, config)
-    preference = preference_head(clicks, rule, config, torch.Generator().manual_seed(seed), rule.exposure)
+    preference = preference_head(clicks, rule, config, devices.generator(seed), rule.exposure)
     return descend([preference], rule, clicks, config)
 
 
