@@ -121,7 +121,10 @@ def test_calibrated_probabilities_match_the_planted_ones(world, with_ids, clicke
     pairs, places = every_pair(model)
     table, bins = model.explain(pairs), model.check.reliability
     assert model.basis == basis
-    assert table.exposure.mean() == pytest.approx(world.truth.exposure[places].mean(), rel=0.4)
+    if basis == "impressions":
+        assert table.exposure.mean() == pytest.approx(world.truth.exposure[places].mean(), rel=0.05)
+    else:  # exposure is what the clicks need, given preference
+        assert (table.preference * table.exposure).sum() == pytest.approx(len(clicked), rel=0.1)
     assert table.preference.mean() == pytest.approx(
         world.truth.preference[places].mean(), abs=0.03 if basis == "random rows" else 0.12
     )

@@ -13,6 +13,7 @@ from recause.models.core.clicks import Clicks, Impressions
 from recause.models.core.heads import Head
 from recause.models.core.loop import descend
 from recause.models.core.model import Epoch, Ladder, Model, Range, Space
+from recause.models.core.pairs import Pairs
 from recause.models.core.rule import EVERYWHERE, At, Logits, Rule
 from recause.models.core.scorers import Factors, Scorer
 from recause.models.core.settings import WEIGHTED_SPACE, WeightedConfig
@@ -30,6 +31,7 @@ class ReCRecConfig(WeightedConfig):
     popularity_smoothing: float = Field(
         1.0, ge=0, description="Added to each item's clicks. At 0, an unclicked item counts as never shown"
     )
+    activity_power: float = Field(0.0, ge=0, le=1, description="A user's non-clicks weigh their number of rows ** this")
     impression_weight: float | None = Field(
         None, ge=0, description="The weight of a row that was shown and not clicked. None takes it as any non-click"
     )
@@ -60,8 +62,9 @@ def posterior(preference: Tensor, exposure: Tensor, alpha: float) -> tuple[Tenso
 class Reasoning(Rule):
     """The M-step: cross-entropy of preference (eq. 10) and exposure (eq. 11) against the posterior."""
 
-    def __init__(self, clicks: Clicks, config: ReCRecConfig) -> None:
-        super().__init__(config.nonclick_weight(clicks))
+    def __init__(self, clicks: Clicks, config: ReCRecConfig, logged: Pairs | None = None) -> None:
+        activity = ((logged or clicks).per_user + 1) ** config.activity_power
+        super().__init__(config.nonclick_weight(clicks), activity / activity.mean() if config.activity_power else None)
         self.prior = clicks.popularity_exposure(config.popularity_power, config.popularity_smoothing)
         self._config = config
 
@@ -90,6 +93,8 @@ class Reasoning(Rule):
         return on_preference, on_exposure.add_(pull, alpha=2 * self._config.popularity_weight)
 
     def scorer(self, preference: Factors, exposure: Factors | None = None) -> Scorer:
+        if exposure and self.user_weight is not None:  # the weight stood for the odds of the user's seeing anything
+            exposure = exposure.plus(self.user_weight.log(), torch.ones(len(exposure.items)))
         return Scorer(preference=preference, exposure=exposure, debiasing="posterior")
 
 
@@ -102,7 +107,7 @@ class Observing(Reasoning):
     """
 
     def __init__(self, clicks: Clicks, impressions: Impressions, config: ReCRecConfig) -> None:
-        super().__init__(clicks, config)
+        super().__init__(clicks, config, impressions.pairs)
         shown = (impressions.pairs.per_item + 0.5) * max(1, len(clicks) / len(impressions.pairs) / _HIGHEST_CLICK_RATE)
         self.prior = shown / (shown + self.item_weight * (clicks.n_users + 1 - impressions.pairs.per_item))
         self._liking = impressions.clicked.lerp(impressions.grade, config.reward_share)
@@ -167,7 +172,13 @@ def ladders(clicks: Clicks) -> dict[str, Ladder]:
         steps["feature_share"] = Ladder([0.0, 0.2, 0.4, 0.6], 0.4)
     if clicks.item_features:
         steps["feature_scale"] = Ladder([0.0, 0.7, 1.4], 0.0)
-    quick = {"nonclick_ratio": 16.0, "bias_regularization": 3.0, "learning_rate": 0.7, "epochs": 24}
+    quick = {
+        "nonclick_ratio": 16.0,
+        "bias_regularization": 3.0,
+        "activity_power": 1.0,
+        "learning_rate": 0.7,
+        "epochs": 24,
+    }
     return steps | {key: Ladder.fixed(value) for key, value in quick.items()}
 
 

@@ -27,11 +27,8 @@ class Line(Config):
     shift: float = 0.0
 
     def applied(self, logits: Factors) -> Factors:
-        ones, shifts = torch.ones(len(logits.users)), torch.full((len(logits.items),), self.shift)
-        return Factors(
-            users=torch.column_stack([logits.users, ones]),
-            items=torch.column_stack([self.slope * logits.items, shifts]),
-        )
+        stretched = Factors(users=logits.users, items=self.slope * logits.items)
+        return stretched.plus(torch.ones(len(logits.users)), torch.full((len(logits.items),), self.shift))
 
 
 class Calibration(Config):

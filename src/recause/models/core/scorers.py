@@ -53,6 +53,11 @@ class Factors(Table):
     def rows(self, user: Tensor, item: Tensor | slice = _ALL) -> Tensor:
         return self.users.index_select(0, user) @ self.items[item].T
 
+    def plus(self, by_user: Tensor, by_item: Tensor) -> "Factors":
+        """With the product of by_user [users] and by_item [items] added."""
+        users, items = torch.column_stack([self.users, by_user]), torch.column_stack([self.items, by_item])
+        return Factors(users=users, items=items, scale=self.scale)
+
     def clone(self) -> "Factors":
         return Factors(users=self.users.clone(), items=self.items.clone(), scale=self.scale)
 
