@@ -106,7 +106,7 @@ def every_pair(model):
 
 def test_from_clicks_alone_only_the_product_is_calibrated_and_the_output_says_so(clicked, from_clicks):
     table = from_clicks.explain(every_pair(from_clicks)[0])
-    assert (table.preference * table.exposure).sum() == pytest.approx(len(clicked), rel=0.15)
+    assert (table.preference * table.exposure).sum() == pytest.approx(len(clicked), rel=0.1)
     assert set(table.basis) == {"exposure prior"}
     assert from_clicks.check.reliability is None
 

@@ -30,7 +30,7 @@ _OUTPUTS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")
 @click.option("--by", default="preference", show_default=True, type=click.Choice(["preference", "click"]))
 @click.option("--model", default="recrec-i", show_default=True)
 @click.option("--seed", default=0, show_default=True, type=click.IntRange(0))
-@click.option("--device", default="auto", show_default=True, type=click.Choice(["auto", "cpu", "cuda"]))
+@click.option("--device", default="cpu", show_default=True, type=click.Choice(["auto", "cpu", "cuda"]))
 @click.option("--save-model", type=click.Path(file_okay=False, path_type=Path), help="A folder for recause.load.")
 @click.option("--report", type=_NEW_FILE, help="An HTML page on the model and on what was under-exposed.")
 def recommend(log: Path, out: Path, save_model: Path | None, report: Path | None, **options: Any) -> None:
@@ -47,6 +47,7 @@ def recommend(log: Path, out: Path, save_model: Path | None, report: Path | None
     from recause.data.columns import ID
     from recause.data.own.files import read_ids, replacing, write_table
     from recause.data.own.reading import Reading, read_own_log
+    from recause.devices import computing_on
     from recause.models import models
     from recause.reports.recommender import recommender_report
     from recause.reports.terminal import print_report
@@ -58,7 +59,7 @@ def recommend(log: Path, out: Path, save_model: Path | None, report: Path | None
         require_replaceable(save_model)
     console, named = Console(markup=False, highlight=False), ("user", "item", "label", "threshold", "encoding")
     reading = Reading.parse({"time": "none", "reward": "none", **{name: options[name] for name in named}})
-    with console.status("Reading") as status:
+    with computing_on(options["device"]), console.status("Reading") as status:
         files = {name: options[name] for name in ("user_features", "item_features", "random_rows")}
         indexed, origin = read_own_log(log, reading, "--{}", **files)
         lists = {
@@ -66,7 +67,7 @@ def recommend(log: Path, out: Path, save_model: Path | None, report: Path | None
             for name in ("allow", "block")
         }
         status.update("Choosing settings and fitting")
-        model = fit_log(indexed, origin, options["model"], options["seed"], {}, options["device"])
+        model = fit_log(indexed, origin, options["model"], options["seed"], {})
         status.update("Ranking")
         top = model.recommend(k=options["k"], include_seen=options["include_seen"], by=options["by"], **lists)
         if save_model:

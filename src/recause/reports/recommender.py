@@ -80,7 +80,7 @@ def exposure_sections(model: Recommender) -> list[Section]:
             "Would like it, never shown": items["missed_users"].map("{:,.0f}".format),
         }
     )
-    caption = f"the items that most of the {len(model.users):,} users missed, by {model.settings['model']}"
+    caption = f"the items missed by the most of {len(model.users):,} users, as {model.settings['model']} sees it"
     section = Section(
         "Under-exposed items", [_BASES[model.basis]], tables=[Table(caption, cells, True)], background=True
     )

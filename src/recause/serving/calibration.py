@@ -14,7 +14,7 @@ from recause.data.columns import CLICK, ITEM, USER
 from recause.evaluation.protocols import indices, values_at
 from recause.models.core.clicks import Clicks
 from recause.models.core.pairs import Pairs
-from recause.models.core.scorers import Factors, Scorer
+from recause.models.core.scorers import Factors, Scorer, Table
 
 Basis = Literal["random rows", "impressions", "exposure prior"]
 
@@ -36,7 +36,7 @@ class Calibration(Config):
 
     basis: Basis
     preference: Line
-    exposure: Line
+    exposure: Line = Line()
 
     def applied(self, scorer: Scorer) -> Scorer:
         assert isinstance(scorer.preference, Factors) and isinstance(scorer.exposure, Factors)
@@ -53,39 +53,45 @@ class _Sample(NamedTuple):
     weight: float = 1  # how many pairs each row stands for
 
 
-def calibrate(scorer: Scorer, training: Clicks, held: pd.DataFrame, are_random: bool) -> Calibration:
-    """`held` are rows that the fit has not seen: randomly exposed ones, or else a share of the log's."""
-    assert scorer.exposure is not None
-    preference, exposure, rng = scorer.preference, scorer.exposure, np.random.default_rng(0)
-    inside, outside = _inside(training.shown, rng), _outside(training.shown, rng)
-    if not (are_random or training.impressions):  # clicks fix only the product, so exposure stays as it is
-        clicks = _Sample(held, len(training) / max(1, len(held)))
-        line = _fit_line(preference, clicks, outside, expit(values_at(exposure, outside.rows)))
-        return Calibration(basis="exposure prior", preference=line, exposure=Line())
-
-    line = _fit_line(preference, _Sample(held[held[CLICK]]), _Sample(held[~held[CLICK]]))
-    # Impressions show exposure itself. Clicks show it times the preference, which random rows have now fixed.
-    other = 1.0 if training.impressions else expit(line.slope * values_at(preference, outside.rows) + line.shift)
-    basis: Basis = "random rows" if are_random else "impressions"
-    return Calibration(basis=basis, preference=line, exposure=_fit_line(exposure, inside, outside, other))
+def calibrate_preference(scorer: Scorer, clicks: Clicks, held: pd.DataFrame, are_random: bool) -> Calibration:
+    """`held` are rows that the fit has not seen: randomly exposed ones, or else a share of those of `clicks`."""
+    if are_random or clicks.impressions:
+        line = _fit_line(scorer.preference, _Sample(held[held[CLICK]]), _Sample(held[~held[CLICK]]))
+        return Calibration(basis="random rows" if are_random else "impressions", preference=line)
+    assert scorer.exposure is not None  # clicks fix only the product, so exposure stays as it is
+    outside = _outside(clicks)
+    exposure = expit(values_at(scorer.exposure, outside.rows))
+    line = _fit_line(scorer.preference, _Sample(held, len(clicks) / len(held)), outside, exposure)
+    return Calibration(basis="exposure prior", preference=line)
 
 
-def _inside(pairs: Pairs, rng: np.random.Generator) -> _Sample:
+def calibrate_exposure(calibration: Calibration, scorer: Scorer, clicks: Clicks) -> Calibration:
+    """For the fit on all rows. Impressions show exposure itself, and clicks show it times the preference."""
+    if calibration.basis == "exposure prior":
+        return calibration
+    outside = _outside(clicks.shown)
+    other = 1.0 if clicks.impressions else expit(values_at(calibration.applied(scorer).preference, outside.rows))
+    return calibration.model_copy(update={"exposure": _fit_line(scorer.exposure, _inside(clicks.shown), outside, other)})
+
+
+def _inside(pairs: Pairs) -> _Sample:
+    rng = np.random.default_rng(0)
     place = torch.as_tensor(rng.integers(len(pairs), size=min(len(pairs), _SAMPLED_PAIRS)))
     rows = pd.DataFrame({USER: pairs.user[place].numpy(force=True), ITEM: pairs.item[place].numpy(force=True)})
     return _Sample(rows, len(pairs) / len(rows))
 
 
-def _outside(pairs: Pairs, rng: np.random.Generator) -> _Sample:
+def _outside(pairs: Pairs) -> _Sample:
+    rng = np.random.default_rng(0)
     user, item = (rng.integers(size, size=_SAMPLED_PAIRS) for size in pairs.shape)
     rows = pd.DataFrame({USER: user, ITEM: item})
     rows = rows[~pairs.lists.contains(*indices(rows)).numpy(force=True)]
     return _Sample(rows, pairs.n_users * pairs.n_items / _SAMPLED_PAIRS)
 
 
-def _fit_line(logits: object, yes: _Sample, no: _Sample, other: np.ndarray | float = 1.0) -> Line:
+def _fit_line(logits: Table | None, yes: _Sample, no: _Sample, other: np.ndarray | float = 1.0) -> Line:
     """The likeliest line, if the chance of a yes is `other` times the line's sigmoid. A weak prior keeps it finite."""
-    assert isinstance(logits, Factors)
+    assert logits is not None
     on_yes, on_no = (values_at(logits, own.rows).astype(float) for own in (yes, no))
     total = 1 + yes.weight * len(on_yes)
 

@@ -12,8 +12,8 @@ from recause.data.columns import ID, ITEM, USER
 from recause.data.log import Log
 from recause.data.own.frames import Columns, Origin, log_from_frame, random_rows_of, with_features
 from recause.data.own.names import USUAL, plain
-from recause.data.splits import Split, split_log, split_random_rows
-from recause.devices import Device
+from recause.data.splits import split_log, split_random_rows
+from recause.devices import Device, computing_on
 from recause.errors import RecauseError
 from recause.evaluation.climbing import climb, ladders
 from recause.evaluation.protocols import rank_among_rows
@@ -23,12 +23,10 @@ from recause.models import models
 from recause.models.core.clicks import Clicks
 from recause.models.core.model import Model
 from recause.models.core.scorers import Scorer
-from recause.serving.calibration import Calibration, calibrate, can_calibrate
+from recause.serving.calibration import Calibration, calibrate_exposure, calibrate_preference, can_calibrate
 from recause.serving.checking import CUTOFF, Check, compare_with_popularity, reliability
 from recause.serving.newcomers import padded, with_newcomers
 from recause.serving.recommender import Recommender
-
-DEFAULT_MODEL = "recrec-i"
 
 
 def fit(
@@ -41,9 +39,9 @@ def fit(
     user_features: pd.DataFrame | None = None,
     item_features: pd.DataFrame | None = None,
     random_rows: pd.DataFrame | None = None,
-    model: str = DEFAULT_MODEL,
+    model: str = "recrec-i",
     seed: int = 0,
-    device: Device = "auto",
+    device: Device = "cpu",
     **hyperparameters: Any,
 ) -> Recommender:
     """Learn preferences from a log. `user`, `item` and `label` name its columns.
@@ -56,51 +54,51 @@ def fit(
     repeats its fit without a search.
     """
     columns = random_columns = Columns.parse({"user": user, "item": item, "label": label, "threshold": threshold})
-    if label is not None and random_rows is not None and label not in getattr(log, "columns", [label]):
+    if random_rows is not None and label not in getattr(log, "columns", [label]):
         columns = Columns(user=user, item=item)  # only clicks were logged
     indexed = log_from_frame(log, columns)
     unused = [name for name in log.columns if plain(name) in USUAL["label"] and name not in (user, item)]
     if label is None and unused and log[unused[0]].nunique() > 1:
-        warnings.warn(
-            f"Every row counts as a click, whatever its {unused[0]!r}. Pass label= to use that.", stacklevel=2
-        )
+        warnings.warn(f"Every row counts as a click, whatever its {unused[0]!r}. Pass label= to use it.", stacklevel=2)
     for kind, table, name in ((USER, user_features, user), (ITEM, item_features, item)):
         if table is not None:
             indexed = with_features(indexed, kind, table, name)
     random = None if random_rows is None else random_rows_of(indexed, random_rows, random_columns)
-    return fit_log(indexed, Origin(columns=columns, random_rows=random), model, seed, hyperparameters, device)
+    with computing_on(device):
+        return fit_log(indexed, Origin(columns=columns, random_rows=random), model, seed, hyperparameters)
 
 
-def fit_log(
-    whole: Log, origin: Origin, name: str, seed: int, given: Mapping[str, Any], device: Device = "auto"
-) -> Recommender:
+class _Found(NamedTuple):
+    settings: Settings
+    calibration: Calibration | None = None
+    check: Check | None = None
+
+
+def fit_log(whole: Log, origin: Origin, name: str, seed: int, given: Mapping[str, Any]) -> Recommender:
     if not isinstance(seed, Integral) or not 0 <= seed < 2**63:
         raise RecauseError(f"seed must be a whole number from 0 up, not {seed!r}.")
     model, given, seed, log = models[name], dict(given), int(seed), whole.without_newcomers()
-    repeats = "calibration" in given  # as in `settings`, where it spares the fit on held-out rows
-    known = given.pop("calibration", None)
+    repeats, known = "calibration" in given, given.pop("calibration", None)  # `settings` has it, to spare a fit
     clicks = Clicks.from_log(log)
     steps = ladders(model, clicks, given)
+    start = {key: ladder.start for key, ladder in steps.items()}
     if all(len(ladder.rungs) == 1 for ladder in steps.values()) and (repeats or not model.config.model_fields):
-        settings = {key: ladder.start for key, ladder in steps.items()}
-        found = _Found(settings, known and Calibration.parse(known, "calibration"), None)
+        found = _Found(start, Calibration.parse(known, "calibration") if known else None)
     else:
-        found = _search(model, log, origin.random_rows, given, seed)
+        found = _search(model, clicks, origin.random_rows, given, seed) or _Found(start)
 
     config = model.config.parse(found.settings)
-    scorer = with_newcomers(model.fit(clicks, config, seed), log, whole)
+    scorer = model.fit(clicks, config, seed)
     calibration = found.calibration if can_calibrate(scorer) else None
+    if calibration and found.check:
+        calibration = calibrate_exposure(calibration, scorer, clicks)
+    settings = {"model": name, "seed": seed, **config.model_dump()}
     return Recommender(
-        settings={
-            "model": name,
-            "seed": seed,
-            **config.model_dump(),
-            "calibration": calibration and calibration.model_dump(),
-        },
+        settings={**settings, "calibration": calibration and calibration.model_dump()},
         columns=origin.columns,
         users=whole.users[[ID]],
         items=whole.items[[ID]],
-        scorer=calibration.applied(scorer) if calibration else scorer,
+        scorer=with_newcomers(calibration.applied(scorer) if calibration else scorer, log, whole),
         clicked=padded(clicks.lists, whole.shape),
         shown=padded(clicks.shown.lists, whole.shape) if clicks.impressions else None,
         counts=whole.counts | {"Repeats of a pair, which counts once": len(log.rows) - len(clicks.shown)},
@@ -108,32 +106,25 @@ def fit_log(
     )
 
 
-class _Found(NamedTuple):
-    settings: Settings
-    calibration: Calibration | None
-    check: Check | None
-
-
-def _search(model: Model[Any], log: Log, random_rows: Log | None, given: Settings, seed: int) -> _Found:
+def _search(model: Model[Any], clicks: Clicks, random_rows: Log | None, given: Settings, seed: int) -> _Found | None:
+    """None if there are too few rows to hold any out."""
+    log, rng, are_random = clicks.log, np.random.default_rng(seed), random_rows is not None
+    assert log is not None
     if min(log.shape) < 2:
         raise RecauseError("The log has one user or one item, so there are no tastes to learn.")
-    rng, are_random = np.random.default_rng(seed), random_rows is not None
-    split: Split = split_random_rows(log, random_rows, rng) if random_rows else split_log(log, SHARES, MOST_CLICKS, rng)
-    if not split.has_clicks:  # too few rows to hold any out
-        start = ladders(model, Clicks.from_log(log), given)
-        return _Found({key: ladder.start for key, ladder in start.items()}, None, None)
+    split = split_random_rows(log, random_rows, rng) if random_rows else split_log(log, SHARES, MOST_CLICKS, rng)
+    if not split.has_clicks:
+        return None
 
     def by_random_rows(scorer: Scorer) -> np.ndarray:
         return rank_among_rows(scorer, split.validation, [CUTOFF])[1][f"ndcg_at_{CUTOFF}"].mean(keepdims=True)
 
-    tasks: list[tuple[Clicks, Judge]] = (
-        [(Clicks.from_log(log), by_random_rows)] if are_random else click_tasks(split, rng)
-    )
-    (settings, scorer, trials), training = climb(model, tasks, given, seed), tasks[0][0]
-    calibration = calibrate(scorer, training, split.validation, are_random) if can_calibrate(scorer) else None
+    tasks: list[tuple[Clicks, Judge]] = [(clicks, by_random_rows)] if are_random else click_tasks(split, rng)
+    settings, scorer, trials = climb(model, tasks, given, seed)
+    calibration = calibrate_preference(scorer, clicks, split.validation, are_random) if can_calibrate(scorer) else None
     scorer = calibration.applied(scorer) if calibration else scorer
     check = Check(
-        comparison=compare_with_popularity(scorer, training, split.validation, split.test, are_random),
+        comparison=compare_with_popularity(scorer, tasks[0][0], split.validation, split.test, are_random),
         reliability=reliability(scorer, split.test) if calibration and calibration.basis != "exposure prior" else None,
         trials=trials,
     )
