@@ -53,25 +53,24 @@ class _Sample(NamedTuple):
     weight: float = 1  # how many pairs each row stands for
 
 
-def calibrate_preference(scorer: Scorer, clicks: Clicks, held: pd.DataFrame, are_random: bool) -> Calibration:
+def calibrate_on_held_out(scorer: Scorer, clicks: Clicks, held: pd.DataFrame, are_random: bool) -> Calibration:
     """`held` are rows that the fit has not seen: randomly exposed ones, or else a share of those of `clicks`."""
     if are_random or clicks.impressions:
-        line = _fit_line(scorer.preference, _Sample(held[held[CLICK]]), _Sample(held[~held[CLICK]]))
+        line = _fit_line(scorer.preference, _Sample(held[held[CLICK]]), _Sample(held[~held[CLICK]]), None)
         return Calibration(basis="random rows" if are_random else "impressions", preference=line)
-    assert scorer.exposure is not None  # clicks fix only the product, so exposure stays as it is
-    outside = _outside(clicks)
-    exposure = expit(values_at(scorer.exposure, outside.rows))
-    line = _fit_line(scorer.preference, _Sample(held, len(clicks) / len(held)), outside, exposure)
+    line = _fit_line(scorer.preference, _Sample(held, len(clicks) / len(held)), _outside(clicks), scorer.exposure)
     return Calibration(basis="exposure prior", preference=line)
 
 
-def calibrate_exposure(calibration: Calibration, scorer: Scorer, clicks: Clicks) -> Calibration:
-    """For the fit on all rows. Impressions show exposure itself, and clicks show it times the preference."""
-    if calibration.basis == "exposure prior":
-        return calibration
-    outside = _outside(clicks.shown)
-    other = 1.0 if clicks.impressions else expit(values_at(calibration.applied(scorer).preference, outside.rows))
-    return calibration.model_copy(update={"exposure": _fit_line(scorer.exposure, _inside(clicks.shown), outside, other)})
+def calibrate_on_all(calibration: Calibration, scorer: Scorer, clicks: Clicks) -> Calibration:
+    """What depends on the number of rows, and so is set on the last fit."""
+    inside, outside = _inside(clicks.shown), _outside(clicks.shown)
+    if calibration.basis == "exposure prior":  # clicks fix only the product, so exposure stays as it is
+        line = _fit_line(scorer.preference, inside, outside, scorer.exposure, calibration.preference.slope)
+        return calibration.model_copy(update={"preference": line})
+    # Impressions show exposure itself, and clicks show it times the preference.
+    other = None if clicks.impressions else calibration.applied(scorer).preference
+    return calibration.model_copy(update={"exposure": _fit_line(scorer.exposure, inside, outside, other)})
 
 
 def _inside(pairs: Pairs) -> _Sample:
@@ -89,10 +88,11 @@ def _outside(pairs: Pairs) -> _Sample:
     return _Sample(rows, pairs.n_users * pairs.n_items / _SAMPLED_PAIRS)
 
 
-def _fit_line(logits: Table | None, yes: _Sample, no: _Sample, other: np.ndarray | float = 1.0) -> Line:
-    """The likeliest line, if the chance of a yes is `other` times the line's sigmoid. A weak prior keeps it finite."""
+def _fit_line(logits: Table | None, yes: _Sample, no: _Sample, times: Table | None, slope: float | None = None) -> Line:
+    """The likeliest line, if the chance of a yes is its sigmoid, `times` that of other logits if given."""
     assert logits is not None
     on_yes, on_no = (values_at(logits, own.rows).astype(float) for own in (yes, no))
+    other = expit(values_at(times, no.rows).astype(float)) if times else 1.0
     total = 1 + yes.weight * len(on_yes)
 
     def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
@@ -100,10 +100,11 @@ def _fit_line(logits: Table | None, yes: _Sample, no: _Sample, other: np.ndarray
         at_yes, chance = slope * on_yes + shift, expit(slope * on_no + shift)
         miss = np.maximum(1 - other * chance, 1e-12)
         pulls = -yes.weight * expit(-at_yes), no.weight * other * chance * (1 - chance) / miss
-        prior = np.array([slope - 1, 0.1 * shift])
+        prior = np.array([slope - 1, 0.1 * shift])  # weak, and keeps the line finite
         value = -yes.weight * log_expit(at_yes).sum() - no.weight * np.log(miss).sum() + prior @ prior / 2
         gradient = np.array([pulls[0] @ on_yes + pulls[1] @ on_no, pulls[0].sum() + pulls[1].sum()]) + prior * [1, 0.1]
         return value / total, gradient / total
 
-    slope, shift = minimize(loss, [1.0, 0.0], jac=True, bounds=[(_LEAST_SLOPE, 20), (-50, 50)]).x
-    return Line(slope=round(slope, 4), shift=round(shift, 4))
+    bounds = [(slope or _LEAST_SLOPE, slope or 20), (-50, 50)]
+    best = minimize(loss, [slope or 1.0, 0.0], jac=True, bounds=bounds).x.round(4)
+    return Line(slope=best[0], shift=best[1])

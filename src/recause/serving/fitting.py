@@ -23,7 +23,7 @@ from recause.models import models
 from recause.models.core.clicks import Clicks
 from recause.models.core.model import Model
 from recause.models.core.scorers import Scorer
-from recause.serving.calibration import Calibration, calibrate_exposure, calibrate_preference, can_calibrate
+from recause.serving.calibration import Calibration, calibrate_on_all, calibrate_on_held_out, can_calibrate
 from recause.serving.checking import CUTOFF, Check, compare_with_popularity, reliability
 from recause.serving.newcomers import padded, with_newcomers
 from recause.serving.recommender import Recommender
@@ -91,7 +91,7 @@ def fit_log(whole: Log, origin: Origin, name: str, seed: int, given: Mapping[str
     scorer = model.fit(clicks, config, seed)
     calibration = found.calibration if can_calibrate(scorer) else None
     if calibration and found.check:
-        calibration = calibrate_exposure(calibration, scorer, clicks)
+        calibration = calibrate_on_all(calibration, scorer, clicks)
     settings = {"model": name, "seed": seed, **config.model_dump()}
     return Recommender(
         settings={**settings, "calibration": calibration and calibration.model_dump()},
@@ -121,7 +121,7 @@ def _search(model: Model[Any], clicks: Clicks, random_rows: Log | None, given: S
 
     tasks: list[tuple[Clicks, Judge]] = [(clicks, by_random_rows)] if are_random else click_tasks(split, rng)
     settings, scorer, trials = climb(model, tasks, given, seed)
-    calibration = calibrate_preference(scorer, clicks, split.validation, are_random) if can_calibrate(scorer) else None
+    calibration = calibrate_on_held_out(scorer, clicks, split.validation, are_random) if can_calibrate(scorer) else None
     scorer = calibration.applied(scorer) if calibration else scorer
     check = Check(
         comparison=compare_with_popularity(scorer, tasks[0][0], split.validation, split.test, are_random),
