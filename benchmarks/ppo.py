@@ -37,7 +37,7 @@ PEER_GRID = [
     {"learning_rate": 0.01, "n_epochs": 2, "gamma": 0.5, **LINEAR},
     {"learning_rate": 0.003, "n_epochs": 4, "gamma": 0.5, **LINEAR},
 ]
-SOFTMAX = PPOConfig(rounds=120, passes=2, network={"head": "softmax"})
+SOFTMAX = PPOConfig(rounds=72, passes=2, learning_rate=0.01, discount=0.8, trace_decay=0.3, network={"head": "softmax"})
 
 
 class View:

@@ -47,5 +47,6 @@ class Adam:
         gradients = torch.autograd.grad(loss, self.tensors, materialize_grads=True)
         if max_norm is not None:
             norm = torch.nn.utils.get_total_norm(gradients, foreach=True)
-            gradients = tuple(gradient * (max_norm / norm).clamp(max=1) for gradient in gradients)
+            shrink = (max_norm / norm).clamp(max=1)
+            gradients = tuple(gradient * shrink for gradient in gradients)
         self.step(gradients)

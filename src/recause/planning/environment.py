@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
 import torch
 from pydantic import Field
@@ -42,6 +42,12 @@ class Rules(Stored):
     @property
     def protocol(self) -> str:
         return SIMULATED if self.simulated else self.config.protocol
+
+    def with_blocked(self, blocked: Tensor | None) -> Self:
+        """The same rules for other users. They share the tags' lists, which are slow to work out."""
+        rules = self.model_copy(update={"blocked": blocked})
+        vars(rules)["_tags"] = self._tags
+        return rules
 
     def shortlist(self, items: Tensor) -> Shortlist:
         return Shortlist(self._tags, items)

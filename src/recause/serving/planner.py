@@ -140,16 +140,11 @@ class Planner(Saved):
         """An item that was played but is no candidate takes the place of the worst, so that its reward teaches too."""
         model = self.user_model.about(users)
         blocked = self.logged.mask(users) if self.logged else None
-        outlook = Outlook.of(self._rules.model_copy(update={"blocked": blocked}), model, self.variant, self.candidates)
+        outlook = Outlook.of(self.rules.with_blocked(blocked), model, self.variant, self.candidates)
         for candidates, items in zip(outlook.candidates, played, strict=True):
             if len(others := items[~torch.isin(items, candidates)].unique()):
                 candidates[(~torch.isin(candidates, items)).nonzero()[-len(others) :, 0]] = others
         return replace(outlook, interest=model.interest.gather(1, outlook.candidates))
-
-    @cached_property
-    def _rules(self) -> Rules:
-        self.rules.all_items  # noqa: B018 (worked out once, for every copy)
-        return self.rules
 
     @cached_property
     def _network(self) -> ActorCritic:
