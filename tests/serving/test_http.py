@@ -13,6 +13,14 @@ LONG = 9_007_199_254_740_993_001  # 19 digits, which no float holds
 TEXT = ["00123", "123", "NA", "1e5", str(LONG), str(LONG + 1), "é", "=1+1"]
 
 
+def records(table):
+    """Ids and ranks must be exact. Scores are sums of float32, whose last digit may differ between processes."""
+    return [
+        {name: pytest.approx(own, rel=1e-5) if isinstance(own, float) else own for name, own in row.items()}
+        for row in table.to_dict("records")
+    ]
+
+
 @pytest.fixture(scope="module")
 def models(world, planned):
     """The recommender's users are text and its items whole numbers. The planner's are the other way round."""
@@ -57,10 +65,10 @@ def test_recommendations_are_the_apis(models, servers):
     users = [user for user in TEXT if user in set(model.users.id)]
     assert len(users) >= 6
     for params in ({}, {"k": 3, "include_seen": True}):
-        expected = model.recommend(users, **params).to_dict("records")
+        expected = records(model.recommend(users, **params))
         assert server.ask([{"user": user} for user in users], **params) == expected
     table = server.post(data="user\n00123\n123\n", headers={"Content-Type": "text/csv"}).json()["predictions"]
-    assert table == model.recommend(["00123", "123"]).to_dict("records")
+    assert table == records(model.recommend(["00123", "123"]))
 
 
 def test_histories_and_lists_go_by_row(models, servers):
@@ -81,17 +89,17 @@ def test_histories_and_lists_go_by_row(models, servers):
         ]
     )
     assert set(expected.basis) == {"history", "fallback", "fitted"}
-    assert servers["recommender"].ask(rows, k=3, by="click") == expected.to_dict("records")
+    assert servers["recommender"].ask(rows, k=3, by="click") == records(expected)
 
 
 def test_the_other_tasks_are_the_apis(models, servers, folders):
     server, model = servers["recommender"], models["recommender"]
     pairs = pd.DataFrame({"who": ["00123", "123"], "what": model.items.id[:2]})
     rows = pairs.set_axis(["user", "item"], axis=1).to_dict("records")
-    assert [row["score"] for row in server.ask(rows, task="score")] == model.score(pairs).tolist()
+    assert [row["score"] for row in server.ask(rows, task="score")] == pytest.approx(model.score(pairs), rel=1e-5)
     explained, similar = model.explain(pairs), model.similar_items(pairs.what, 2)
-    assert server.ask(rows, task="explain") == explained.to_dict("records")
-    assert server.ask(rows, task="similar_items", k=2) == similar.to_dict("records")
+    assert server.ask(rows, task="explain") == records(explained)
+    assert server.ask(rows, task="similar_items", k=2) == records(similar)
     declared = json.loads(yaml.safe_load((folders["recommender"] / "MLmodel").read_text())["signature"]["outputs"])
     assert {column["name"] for column in declared} == {*explained, *similar}
 
