@@ -86,17 +86,18 @@ _types: recause.workflow.datasets
   metadata: {kedro-viz: {layer: models}}
 
 # What users take away. Each is also registered in MLflow.
+# The leaderboard picks the recommender, and kedro-viz shows no layers at all if one leads back to an earlier one.
 "{dataset}.recommender":
   type: ${_types}.StoredDataset
   kind: serving.recommender.Recommender
   filepath: data/06_models/{dataset}/recommender
-  metadata: {kedro-viz: {layer: models}}
+  metadata: {kedro-viz: {layer: reporting}}
 
 "{dataset}.planner":
   type: ${_types}.StoredDataset
   kind: serving.planner.Planner
   filepath: data/06_models/{dataset}/planner
-  metadata: {kedro-viz: {layer: models}}
+  metadata: {kedro-viz: {layer: reporting}}
 
 "{dataset}.{model}.{seed}.metrics":
   type: ${_types}.StoredDataset

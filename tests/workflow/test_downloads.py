@@ -51,7 +51,14 @@ def test_when_it_cannot_be_fetched_the_error_says_what_to_put_where(empty, publi
 def test_a_cut_download_is_refused_and_not_kept(empty, publisher):
     (publisher / "coat.zip").write_bytes((publisher / "coat.zip").read_bytes()[:900])
     assert "fails its checksum" in empty.refuse(*INGEST)
-    assert not list((empty.path / "data/01_raw").iterdir())
+    assert not [path for path in empty.path.glob("data/01_raw/**/*") if path.is_file() and path.stat().st_size > 100]
+
+
+def test_what_a_killed_download_left_is_deleted(empty, publisher):
+    (left := empty.path / "data/01_raw/.unfinished-coat.zip").mkdir(parents=True)
+    (left / "tmp1234").write_bytes(b"PK")
+    empty.run(*INGEST)
+    assert not left.exists()
 
 
 def test_a_changed_copy_is_refused_and_left_alone(empty, publisher):

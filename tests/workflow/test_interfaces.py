@@ -13,7 +13,8 @@ from workspaces import free_port
 
 def test_kedro_viz_has_layers_groups_and_previews(workspace):
     process = workspace.start("kedro", "viz", "build", "--include-previews")
-    process.communicate(timeout=200)
+    output, _ = process.communicate(timeout=200)
+    assert "Success" in output, output
     graph = json.loads((workspace.path / "build/api/main").read_text())
     assert graph["layers"] == ["primary", "model_input", "models", "model_output", "reporting"]
     assert {"ingest", "preference.recrec-f", "sessions.cirs"} <= graph["modular_pipelines"].keys()

@@ -74,7 +74,7 @@ def test_raw_files_count_by_their_contents(empty):
 @pytest.fixture
 def edit(tmp_path, monkeypatch):
     """Changes a file in a copy of the package, which is then the one that is hashed."""
-    package = shutil.copytree(code._PACKAGE, tmp_path / "recause", ignore=shutil.ignore_patterns("*.pyc"))
+    package = shutil.copytree(code._PACKAGE, tmp_path / "package", ignore=shutil.ignore_patterns("*.pyc"))
     monkeypatch.setattr(code, "_PACKAGE", package)
 
     def forget():
@@ -138,6 +138,16 @@ def test_no_node_runs_code_that_its_recipe_leaves_out(empty, monkeypatch):
     empty.run("--params", "seeds=1")
     assert "sessions.cirs.train_seed_0" in unhashed
     assert {name: modules for name, modules in unhashed.items() if modules} == {}
+
+
+def test_an_input_of_any_other_catalog_type_is_read_every_time(workspace):
+    catalog = "demo.leaderboard: {type: pandas.CSVDataset, filepath: mine.csv}"
+    (workspace.path / "conf/local/catalog.yml").write_text(catalog)
+    board = workspace.table("leaderboard")
+    for models in (["mf", "popularity"], ["mf"]):
+        board[board.model.isin(models)].to_csv(workspace.path / "mine.csv", index=False)
+        workspace.run("--pipelines", "studies", "--nodes", "studies.cutoff")
+    assert len({path.read_bytes() for path in workspace.versions("cutoff.png")}) == 2
 
 
 def test_a_nodes_fixed_arguments_are_in_its_recipe():

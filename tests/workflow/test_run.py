@@ -84,11 +84,11 @@ def test_overriding_one_nested_key_keeps_its_siblings(empty):
 
 def test_coat_runs_the_whole_chain_under_both_protocols(empty):
     source = write_coat(empty.path / "coat")
-    assert "has no times" not in empty.run("--env", "coat", "--params", f"source={source},{QUICK}")
+    assert "has no timed sessions" not in empty.run("--env", "coat", "--params", f"source={source},{QUICK}")
     board = empty.table("leaderboard")
     assert (set(board.dataset), set(board.protocol)) == ({"coat"}, {"holdout", "paper"})
     assert set(empty.table("planning").environment) == {"coat"}
-    assert "has no times" in empty.versions("report.html")[-1].read_text()
+    assert "has no timed sessions" in empty.versions("report.html")[-1].read_text()
 
 
 def test_without_coats_reward_table_the_other_pipelines_finish(empty):

@@ -37,7 +37,8 @@ def _imports(module: str) -> set[str]:
         if isinstance(node, ast.Import):
             names |= {alias.name for alias in node.names}
         elif isinstance(node, ast.ImportFrom):
-            names |= {str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names)}
+            taken = {f"{node.module}.{alias.name}" for alias in node.names}
+            names |= taken if taken <= _SOURCES.keys() else {*taken, str(node.module)}
     if names & _IMPORTS_BY_NAME and module != "recause.discovery":
         package = module if _under(module) else module.rpartition(".")[0]
         names |= _under(package)

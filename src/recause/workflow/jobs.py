@@ -44,7 +44,7 @@ class Job:
     parameters: dict[str, Any]
     read: dict[str, str]  # the version of each stored input
     lineage: Lineage  # of the inputs together
-    stamps: dict[str, Any]  # of the raw files that it is given
+    stamps: dict[str, Any]  # of its raw inputs, which have no lineage
     code: str  # all of it, which a worker must share
     threads: int
     run_id: str

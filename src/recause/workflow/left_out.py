@@ -1,11 +1,13 @@
 """Going on without the nodes that do not suit the data."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from inspect import Parameter, signature
 
 from kedro.pipeline import Node
 
 from recause.workflow.lineage import Known
+
+_MOST_NAMED = 4
 
 
 def without(node: Node, absent: Collection[str]) -> Node | None:
@@ -20,14 +22,16 @@ def without(node: Node, absent: Collection[str]) -> Node | None:
     return node._copy(inputs=[*node.inputs[:named], *results])
 
 
-def notices_of(entries: Iterable[Known]) -> list[str]:
-    """One for each reason, with the models, or else the entries, that it cost."""
-    lost: dict[str, list[list[str]]] = {}
+def notices_of(entries: Iterable[Known], pipeline_of: Callable[[str], str]) -> list[str]:
+    """One for each reason, with the models that it cost, or their pipelines if they are many, or else its entries."""
+    lost: dict[str, list[str]] = {}
     for own in sorted(entries, key=lambda own: own.entry):
         if own.manifest.left_out:
-            lost.setdefault(own.manifest.left_out, []).append(own.entry.split(".")[1:])
+            lost.setdefault(own.manifest.left_out, []).append(own.entry)
     notices = []
     for reason, names in lost.items():
-        models = [parts[0] for parts in names if len(parts) > 1]
-        notices.append(f"Left out {', '.join(dict.fromkeys(models or [parts[0] for parts in names]))}: {reason}")
+        subjects = {name.split(".")[1] for name in names if name.count(".") > 1}
+        if len(subjects) > _MOST_NAMED:
+            subjects = set(map(pipeline_of, names))
+        notices.append(f"Left out {', '.join(sorted(subjects or {name.split('.')[1] for name in names}))}: {reason}")
     return notices

@@ -149,7 +149,7 @@ def _sparing_the_collector() -> Iterator[None]:
 
 
 def _write_report(schedule: Schedule, dataset: str, notices: list[str]) -> Report:
-    notices = [*notices, *notices_of(schedule.known.values())]
+    notices = [*notices, *notices_of(schedule.known.values(), schedule.preflight.maker)]
     made = {own.entry for outcome in schedule.outcomes if outcome.state != "left out" for own in outcome.made}
     if not made:
         raise RecauseError("\n".join(notices))

@@ -6,16 +6,20 @@ from copy import copy
 from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 from time import perf_counter
+from typing import Any
 
+from kedro.io import AbstractDataset
 from kedro.io.core import is_parameter
 from kedro.pipeline import Node, Pipeline
 from pydantic import BaseModel
 
 from recause.errors import RecauseError, UnsuitedError
 from recause.pipelines.execution import ExecutionConfig
+from recause.workflow.checkpoint_dataset import CheckpointDataset
 from recause.workflow.code import code_hash
 from recause.workflow.datasets import ArtifactDataset
 from recause.workflow.jobs import Done, Job
+from recause.workflow.journal_dataset import JournalDataset
 from recause.workflow.left_out import without
 from recause.workflow.lineage import Known, Lineage
 from recause.workflow.outcomes import Outcome, Watcher
@@ -94,11 +98,17 @@ class Schedule:
             parameters=parameters,
             read={own.entry: own.version for own in stored},
             lineage=Lineage.merged([self.preflight.require_agreement(stored), Lineage(parameters=parameters)]),
-            stamps={name: own.stamps() for name, own in inputs.items() if isinstance(own, SourceDataset)},
+            stamps={name: stamp for name, own in inputs.items() if (stamp := self._stamp(name, own)) is not None},
             code=code_hash(),
             threads=self.config.threads,
             run_id=self.run_id,
         )
+
+    def _stamp(self, name: str, entry: AbstractDataset) -> Any:
+        """For an input with no lineage, something that changes whenever it may have."""
+        if is_parameter(name) or isinstance(entry, ArtifactDataset | CheckpointDataset | JournalDataset):
+            return None  # a checkpoint or a journal only saves time
+        return entry.stamps() if isinstance(entry, SourceDataset) else self.run_id
 
     def _start(self, job: Job, workers: Workers) -> Future[Done]:
         for watcher in self.watchers:

@@ -1,10 +1,12 @@
 """The catalog's entry for a publisher's files."""
 
 import logging
+import shutil
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
 from kedro.io import AbstractDataset, DatasetError
 
 from recause.data.sources.files import SourceFiles
@@ -73,8 +75,14 @@ class SourceDataset(AbstractDataset[None, SourceFiles]):
 
         pooch.get_logger().setLevel(logging.WARNING)
         downloader = pooch.HTTPDownloader(progressbar=True, chunk_size=1 << 16, timeout=_TIMEOUT_SECONDS)
+        aside = self._path.with_name(f".unfinished-{self._path.name}")
         try:
-            pooch.retrieve(url, self._checksum, self._path.name, self._path.parent, downloader=downloader)
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(f"{aside}.lock"):
+                shutil.rmtree(aside, ignore_errors=True)  # what a killed download left
+                if not self._path.exists():  # else another run has just fetched it
+                    Path(pooch.retrieve(url, self._checksum, "whole", aside, downloader=downloader)).rename(self._path)
+                    aside.rmdir()
         except OSError as error:  # as all of requests' errors are
             raise RecauseError(
                 f"Cannot download {self._path.name} ({type(error).__name__}). {self._instructions}"
