@@ -77,6 +77,11 @@ class Log(Stored):
         users, items = self.users[: self.rows[USER].max() + 1], self.items[: self.rows[ITEM].max() + 1]
         return self.model_copy(update={"users": users, "items": items})
 
+    def with_ids(self) -> pd.DataFrame:
+        """The rows, with the source's ids in place of our indices."""
+        ids = {kind: names[ID].array.take(self.rows[kind]) for kind, names in ((USER, self.users), (ITEM, self.items))}
+        return self.rows.assign(**ids)
+
     def with_rows(self, rows: pd.DataFrame) -> "Log":
         return Log(rows=rows.reset_index(drop=True), users=self.users, items=self.items)
 
