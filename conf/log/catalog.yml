@@ -6,19 +6,19 @@ log.source:
 
 log.item_features_source:
   type: recause.workflow.source_dataset.SourceDataset
-  source: ${runtime_params:item_features, null}
+  parameter: item_features
   filepath: data/01_raw/item_features.csv
   metadata: {kedro-viz: {layer: raw}}
 
 log.user_features_source:
   type: recause.workflow.source_dataset.SourceDataset
-  source: ${runtime_params:user_features, null}
+  parameter: user_features
   filepath: data/01_raw/user_features.csv
   metadata: {kedro-viz: {layer: raw}}
 
 log.random_rows_source:
   type: recause.workflow.source_dataset.SourceDataset
-  source: ${runtime_params:random_rows, null}
+  parameter: random_rows
   filepath: data/01_raw/random_rows.csv
   metadata: {kedro-viz: {layer: raw}}
 
@@ -33,4 +33,17 @@ log.explainer:
   type: recause.workflow.datasets.StoredDataset
   kind: serving.recommender.Recommender
   filepath: data/06_models/log/explainer
+  metadata: {kedro-viz: {layer: reporting}}
+
+# These two are simulated from the user model, so they come later than in the other environments.
+log.truth:
+  type: recause.workflow.datasets.StoredDataset
+  kind: data.truth.Truth
+  filepath: data/06_models/log/truth
+  metadata: {kedro-viz: {layer: models}}
+
+log.rules:
+  type: recause.workflow.datasets.StoredDataset
+  kind: planning.environment.Rules
+  filepath: data/06_models/log/rules
   metadata: {kedro-viz: {layer: models}}

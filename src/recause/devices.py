@@ -22,9 +22,13 @@ def resolve(device: str) -> str:
     return "cuda" if device != "cpu" and torch.cuda.is_available() else "cpu"
 
 
+def current() -> str:
+    return torch.get_default_device().type
+
+
 def computing_on(device: str) -> AbstractContextManager[Any]:
-    """Makes it the default device. That costs time on every call to torch, so the CPU goes without."""
-    return nullcontext() if resolve(device) == "cpu" else _as_default("cuda")
+    """Makes it the default device. That costs time on every call to torch, so it is done only for a change."""
+    return nullcontext() if resolve(device) == current() else _as_default(resolve(device))
 
 
 def _as_default(device: str) -> AbstractContextManager[Any]:

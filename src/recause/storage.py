@@ -111,10 +111,10 @@ class Stored(BaseModel):
                 match value:
                     case {"$table": name}:
                         return pd.read_parquet(folder / Path(f"{name}.parquet").name)
-                    case {"$tensor": name}:
-                        return tensors[name]
+                    case {"$tensor": name}:  # a copy is on the default device, aligned, and free of the file
+                        return torch.empty(tensors[name].shape, dtype=tensors[name].dtype).copy_(tensors[name])
                     case {"$array": name}:
-                        return tensors[name].numpy()
+                        return tensors[name].numpy(force=True)
                 return value
 
             return cls.model_validate(json.loads(text, object_hook=fetch)["fields"])

@@ -29,14 +29,14 @@ def score_users(
     """
     problem = Problem(log, held_out, fit.choices.metric)
     clicks = problem.clicks
-    percentile = (pd.Series(clicks.per_item).rank().to_numpy() - 0.5) / clicks.n_items
+    percentile = (pd.Series(clicks.per_item.numpy(force=True)).rank().to_numpy() - 0.5) / clicks.n_items
     tables = {}
     for protocol in held_out.rows:
         parts, reached = [], np.zeros(clicks.n_items, dtype=bool)
         for scorer, rows in fit.shares(held_out, protocol):
             users = rows[USER].unique()
             top = best_items(ranked_table(protocol, scorer), torch.tensor(users), LIST_LENGTH, clicks.lists)
-            reached[top.item] = True
+            reached[top.item.numpy(force=True)] = True
             popularity = (
                 pd.Series(percentile[top.item.numpy(force=True)]).groupby(users[top.row.numpy(force=True)]).mean()
             )

@@ -8,6 +8,7 @@ import numpy as np
 from torch.quasirandom import SobolEngine
 
 from recause.config import Config
+from recause.devices import computing_on
 from recause.errors import RecauseError
 from recause.evaluation.space import SearchSpace, stops
 from recause.models.core.clicks import Clicks
@@ -60,7 +61,8 @@ def search(trials: Trials, budget: int) -> list[Trial]:
 
     A chooser never picks from another's second round, since where that lies depends on the other's scores.
     """
-    points = SobolEngine(_MOST_SEARCHED, scramble=True, seed=0).draw(budget).numpy()
+    with computing_on("cpu"):
+        points = SobolEngine(_MOST_SEARCHED, scramble=True, seed=0).draw(budget).numpy()
     wide, near = np.split(points, [(budget + 1) // 2])
 
     def tried(at: Iterable[np.ndarray]) -> list[tuple[np.ndarray, Trial]]:

@@ -1,8 +1,9 @@
-"""How a run is carried out. Only `threads` can change its results, and only by rounding."""
+"""How a run is carried out. Only `threads` and `device` can change its results."""
 
 from pydantic import Field, PositiveInt
 
 from recause.config import Config
+from recause.devices import Device
 
 
 class ExecutionConfig(Config):
@@ -10,4 +11,5 @@ class ExecutionConfig(Config):
     workers: PositiveInt | None = Field(None, description="Local processes. None is one for each core, up to 4")
     scheduler: str | None = Field(None, description="A Dask scheduler's address, in place of local processes")
     threads: PositiveInt = Field(1, description="For each node")
+    device: Device = "cpu"
     storage: str = Field("data", min_length=1, description="The catalog's root: a folder, or a URL such as s3://a/b")

@@ -7,9 +7,16 @@ from typing import Any
 from kedro.pipeline import Node
 
 
-def step(name: str, function: Callable[..., Any], inputs: list[str], outputs: str | list[str], **fixed: Any) -> Node:
+def step(
+    name: str,
+    function: Callable[..., Any],
+    inputs: list[str],
+    outputs: str | list[str],
+    confirms: str | None = None,
+    **fixed: Any,
+) -> Node:
     """A node. All but the last part of its dotted `name` is its namespace; `fixed` are keyword arguments."""
     namespace, _, own = name.rpartition(".")
     if fixed:  # a bare partial would hide the annotations from Kedro, and the source from kedro-viz
         function = update_wrapper(partial(function, **fixed), function)
-    return Node(function, inputs, outputs, name=own, namespace=namespace or None)
+    return Node(function, inputs, outputs, name=own, namespace=namespace or None, confirms=confirms)

@@ -9,6 +9,7 @@ import torch
 from gymnasium import spaces
 from gymnasium.error import InvalidAction, ResetNeeded
 
+from recause import devices
 from recause.data.sources.taobao import ACTION_SIZE, STATE_SIZE
 from recause.errors import RecauseError
 from recause.planning.environment import Environment, Mode, Sessions
@@ -106,7 +107,7 @@ class TaobaoEnv(_SessionEnv):
         self.observation_space = spaces.Box(0, max(10, world.config.horizon), (STATE_SIZE,))
 
     def _start(self, options: dict[str, Any]) -> ActionSessions:
-        self._generator = torch.Generator().manual_seed(int(self.np_random.integers(2**63)))
+        self._generator = devices.generator(int(self.np_random.integers(2**63)))
         return ActionSessions(self._world.config, self._world.draw_users(1, self._generator))
 
     def _play(self, action: np.ndarray) -> tuple[float, bool]:

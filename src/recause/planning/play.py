@@ -8,6 +8,7 @@ import pandas as pd
 import torch
 from pydantic import Field
 
+from recause import devices
 from recause.data.columns import ITEM, REWARD, USER
 from recause.data.splits import FOLDS, user_folds
 from recause.planning.environment import Environment, Mode, Sessions
@@ -115,7 +116,7 @@ def total_reward(policy: Policy, knowledge: Any, world: Environment, mode: Mode,
 
 
 def _play(policy: Policy, knowledge: Any, world: Environment, mode: Mode, seed: int) -> pd.DataFrame:
-    start = policy.knowing(knowledge, torch.Generator().manual_seed(seed))
+    start = policy.knowing(knowledge, devices.generator(seed))
     n_users, n_items = world.interest.shape
     batches = torch.arange(n_users).split(max(1, _CELLS_PER_BATCH // n_items))
     return pd.concat([_describe(world.play(start, users, mode)) for users in batches], ignore_index=True)

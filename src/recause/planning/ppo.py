@@ -10,6 +10,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
+from recause import devices
 from recause.adam import Adam
 from recause.config import AS_LIST, Config
 from recause.models.core.model import DivergedError
@@ -81,7 +82,7 @@ class Progress(Stored):
 class Trainer:
     def __init__(self, agent: Agent, config: PPOConfig, seed: int) -> None:
         self._agent, self._config = agent, config
-        self._generator = torch.Generator().manual_seed(seed)
+        self._generator = devices.generator(seed)
         self._optimizer = Adam(agent.parameters(), config.learning_rate)
         self.curve: list[dict[str, float]] = []  # each round's diagnostics
         self.kept: dict[str, dict[str, Tensor]] = {}  # the weights after each round in `config.checkpoints`
@@ -128,7 +129,7 @@ class Trainer:
         self._agent.load_state_dict(progress.weights)
         for own, saved in zip(self._optimizer.state, progress.optimizer, strict=True):
             own.copy_(saved)
-        self._generator.set_state(progress.generator)
+        self._generator.set_state(progress.generator.cpu())
         self.curve, self.kept = list(progress.curve), dict(progress.kept)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from recause import devices
 from recause.data.columns import CLICK, ITEM, REWARD
 from recause.data.log import Log, tag_matrix
 from recause.data.truth import Boredom, Truth
@@ -56,7 +57,7 @@ def logged_pairs(log: Log, horizon: int, only_clicks: bool) -> Lists:
 
 def simulate_truth(model: UserModel, simulator: SimulatorConfig) -> Truth:
     """Where no true rewards are known: one draw of each player from the user model, as in the planner's simulator."""
-    uncertainty, generator = model.uncertainty, torch.Generator().manual_seed(_SIMULATION_SEED)
+    uncertainty, generator = model.uncertainty, devices.generator(_SIMULATION_SEED)
     assert uncertainty is not None
     variant = Variant(strength=1, decay_steps=None, surprise=simulator.surprise[0])
     tastes = (uncertainty.roots @ torch.randn(*uncertainty.roots.shape[:2], 1, generator=generator))[:, :, 0]

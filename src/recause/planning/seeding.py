@@ -10,8 +10,10 @@ from torch import Tensor
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """Torch's layers draw their start from the global generator. Seed it here, and put it back after."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
+    gpus = [torch.cuda.current_device()] if torch.get_default_device().type == "cuda" else []
+    with torch.random.fork_rng(devices=gpus):
+        for generator in (torch.default_generator, *(torch.cuda.default_generators[index] for index in gpus)):
+            generator.manual_seed(seed)
         yield
 
 

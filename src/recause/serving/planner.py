@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from recause import devices
 from recause.data.columns import ID, ITEM, USER
 from recause.data.log import Log
 from recause.errors import RecauseError
@@ -24,7 +25,7 @@ from recause.planning.rules import logged_pairs
 from recause.planning.seeding import seeded
 from recause.planning.simulator import ItemAgent
 from recause.planning.users.model import UserModel
-from recause.serving.saving import Saved
+from recause.serving.saving import Saved, on_own_device
 
 _SESSIONS_PER_BATCH = 256
 
@@ -84,6 +85,7 @@ class Planner(Saved):
         self._indices(USER, [user])
         return Session(self, user, repeats)
 
+    @on_own_device
     def next_items(
         self,
         users: Sequence[Hashable],
@@ -128,7 +130,7 @@ class Planner(Saved):
         history, feedback = (pad_sequence(list(own), batch_first=True) for own in (items, rewards))
         outlook = self._outlook(self.log_users[user], items)
         sessions = Sessions(outlook.rules, torch.arange(len(user)), torch.full((len(user),), not repeats), self.horizon)
-        pilot, generator = Pilot(self._network, outlook, sessions), torch.Generator().manual_seed(0)
+        pilot, generator = Pilot(self._network, outlook, sessions), devices.generator(0)
         chosen = pilot.choose(generator)
         for step in range(history.shape[1]):
             going = step < lengths

@@ -14,6 +14,7 @@ import torch
 from kedro.io import AbstractDataset, DatasetError
 from kedro_datasets._typing import TablePreview
 
+from recause import devices
 from recause.errors import RecauseError
 from recause.planning.training import Checkpoint, CheckpointStore
 from recause.storage import Stored
@@ -87,8 +88,8 @@ class _Checkpoints:
 
     @cached_property
     def _folder(self) -> Path:
-        """Named by all that the result depends on: the inputs' contents, our code, and the threads that share sums."""
-        digest = sha256(f"{code_hash()} {torch.get_num_threads()}".encode())
+        """Named by all that the result depends on: the inputs' contents, our code, the threads and the device."""
+        digest = sha256(f"{code_hash()} {torch.get_num_threads()} {devices.current()}".encode())
         for value in self._inputs:
             digest.update(_contents(value) if isinstance(value, Stored) else repr(value).encode())
         return self._root / digest.hexdigest()[:16]

@@ -46,7 +46,7 @@ class ConfigLoader(OmegaConfigLoader):
         if key == "catalog":  # a catalog file cannot refer to a parameter
             for entry in conf.values():
                 if entry.get("type", "").endswith(".SourceDataset"):
-                    entry.setdefault("source", self.parameters.source)
+                    entry.setdefault("source", getattr(self.parameters, entry.pop("parameter", "source")))
                 elif entry.get("filepath", "").startswith("data/"):
                     entry["filepath"] = self.parameters.execution.storage.rstrip("/") + entry["filepath"][len("data") :]
         return conf

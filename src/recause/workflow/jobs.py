@@ -18,6 +18,7 @@ from kedro.runner import Task
 from pluggy import PluginManager
 from threadpoolctl import ThreadpoolController
 
+from recause.devices import computing_on
 from recause.errors import RecauseError
 from recause.reports.page import Report
 from recause.workflow.code import code_hash, platform_hash
@@ -47,6 +48,7 @@ class Job:
     stamps: dict[str, Any]  # of its raw inputs, which have no lineage
     code: str  # all of it, which a worker must share
     threads: int
+    device: str
     run_id: str
 
     @cached_property
@@ -70,14 +72,14 @@ class Job:
         node, ancestors = self.node, sorted(self.lineage.fingerprints.items())
         kinds = [own.kind for own in (self.inputs | self.outputs).values() if isinstance(own, StoredDataset)]
         wiring = node.name, node.func, node.inputs, node.outputs, kinds
-        return digest(wiring, self.parameters, ancestors, raw, platform_hash(), self.threads)
+        return digest(wiring, self.parameters, ancestors, raw, platform_hash(), self.threads, self.device)
 
     def run(self, hook_manager: PluginManager | None = None) -> Done:
         if self.code != code_hash():
             raise RecauseError("A worker has other versions of recause, Python or its libraries than this process.")
         hook_manager, hooks = hook_manager or _project_hooks(), _JobHooks(self)
         catalog = DataCatalog({**self.inputs, **self.outputs})
-        with _ONE_AT_A_TIME, _threads(self.threads):
+        with _ONE_AT_A_TIME, _threads(self.threads), computing_on(self.device):
             started = perf_counter()
             hook_manager.register(hooks)
             try:

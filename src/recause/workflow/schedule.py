@@ -13,6 +13,7 @@ from kedro.io.core import is_parameter
 from kedro.pipeline import Node, Pipeline
 from pydantic import BaseModel
 
+from recause import devices
 from recause.errors import RecauseError, UnsuitedError
 from recause.pipelines.execution import ExecutionConfig
 from recause.workflow.checkpoint_dataset import CheckpointDataset
@@ -101,6 +102,9 @@ class Schedule:
             stamps={name: stamp for name, own in inputs.items() if (stamp := self._stamp(name, own)) is not None},
             code=code_hash(),
             threads=self.config.threads,
+            device="cpu"
+            if node.namespace == "ingest"
+            else devices.resolve(self.config.device),  # the same data on any device
             run_id=self.run_id,
         )
 

@@ -19,7 +19,7 @@ class SourceDataset(AbstractDataset[None, SourceFiles]):
     """The folder or archive that the `source` parameter names, or else `filepath`, downloaded from `url`.
 
     An `optional` entry is the one file that `filepath` names. If it cannot be had, a run leaves out what needs
-    it. Nothing is downloaded when `source` is given.
+    it. Nothing is downloaded when `source` is given. In the catalog, `parameter` may name another than `source`.
     """
 
     def __init__(
@@ -53,7 +53,7 @@ class SourceDataset(AbstractDataset[None, SourceFiles]):
     def stamps(self) -> list[tuple[str, int, int, int]]:
         """Each file's path, size and times. A write moves the change time even if the other is set back."""
         root = self.files.path.resolve()
-        paths = sorted(root / member for member in self.files._members) if root.is_dir() else [root]
+        paths = sorted(root / member for member in self.files.members) if root.is_dir() else [root]
         return [(str(path), (own := path.stat()).st_size, own.st_mtime_ns, own.st_ctime_ns) for path in paths]
 
     @property

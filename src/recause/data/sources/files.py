@@ -56,12 +56,12 @@ class SourceFiles:
 
     def _find(self, name: str) -> list[str]:
         """The shallowest members of that name, in any letter case."""
-        found = [member for member in self._members if PurePosixPath(member).name.lower() == name.lower()]
+        found = [member for member in self.members if PurePosixPath(member).name.lower() == name.lower()]
         depth = min((member.count("/") for member in found), default=0)
         return sorted(member for member in found if member.count("/") == depth)
 
     @cached_property
-    def _members(self) -> list[str]:
+    def members(self) -> list[str]:
         if self.path.is_dir():
             paths = (path for depth in range(_SEARCH_DEPTH) for path in self.path.glob("*/" * depth + "*"))
             return [path.relative_to(self.path).as_posix() for path in paths if path.is_file()]

@@ -10,6 +10,7 @@ import torch
 from numpy.polynomial.hermite_e import hermegauss
 from torch import Tensor
 
+from recause import devices
 from recause.models.core.heads import Gradient
 from recause.models.core.pairs import Pairs
 from recause.models.core.rule import At, Rule
@@ -68,7 +69,7 @@ def moment_sum(heads: Sequence[Factors], rule: Rule) -> list[Gradient]:
     def covariance_of(first: int, second: int) -> Tensor:
         return (spread[first][:, columns[second]] * personal[second].items).sum(1)
 
-    nodes, expectations = _quadrature(len(personal))
+    nodes, expectations = _quadrature(len(personal), devices.current())
     scale = covariance_of(0, 0).clamp_min(_LEAST_VARIANCE).sqrt()
     logits = [torch.addcmul(centre[0], nodes[0], scale)]
     if len(personal) == 2:  # a 2 x 2 Cholesky factor per item
@@ -99,7 +100,7 @@ def moment_sum(heads: Sequence[Factors], rule: Rule) -> list[Gradient]:
 
 
 @cache
-def _quadrature(axes: int) -> tuple[Tensor, Tensor]:
+def _quadrature(axes: int, device: str) -> tuple[Tensor, Tensor]:
     """Standard normal nodes [axes, nodes, 1], and the weights [1 + axes, nodes] of E[f] and each E[f z]."""
     rules = [hermegauss(count) for count in (_PREFERENCE_NODES, _EXPOSURE_NODES)[:axes]]
     nodes, weights = (

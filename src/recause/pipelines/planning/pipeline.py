@@ -1,7 +1,6 @@
 """Train the planners in the simulator, then play every policy in the true environment, or else a simulated one."""
 
 from collections.abc import Iterator
-from functools import partial, update_wrapper
 from types import ModuleType
 
 from kedro.pipeline import Node, Pipeline
@@ -50,8 +49,7 @@ def _policy_steps(parameters: Parameters, policy: Policy, own: ModuleType) -> It
         if policy.takes == "planner":
             checkpoint, planners = entry(name, seed, "checkpoint"), entry(name, seed, "planner")
             inputs = [entry("rules"), *knowledge, "params:simulator", "params:ppo", checkpoint]
-            train = update_wrapper(partial(nodes.train, seed=seed), nodes.train)
-            yield Node(train, inputs, planners, name=f"train_seed_{seed}", namespace=group, confirms=checkpoint)
+            yield step(f"{group}.train_seed_{seed}", nodes.train, inputs, planners, confirms=checkpoint, seed=seed)
             knowledge.append(planners)
         elif policy.takes == "outlook":
             knowledge.append("params:simulator")

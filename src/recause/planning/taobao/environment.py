@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import leaky_relu, linear, one_hot
 
+from recause import devices
 from recause.data.sources.taobao import ACTION_SIZE, MOST_CLICKS, ActionLog, Networks, TaobaoConfig
 from recause.planning.environment import Actor, EnvironmentConfig
 from recause.planning.seeding import draw
@@ -76,7 +77,7 @@ class Taobao:
 
     def play(self, start: Callable[[ActionSessions], Actor], generator: torch.Generator) -> ActionSessions:
         """Every policy and seed meets the same users."""
-        sessions = ActionSessions(self.config, self.draw_users(PLAYERS, torch.Generator().manual_seed(2**31)))
+        sessions = ActionSessions(self.config, self.draw_users(PLAYERS, devices.generator(2**31)))
         act = start(sessions)
         while not sessions.over:
             self.respond(sessions, act(), generator)
@@ -94,7 +95,7 @@ def _forward(layers: Sequence[tuple[Tensor, Tensor]], values: Tensor) -> Tensor:
 
 def uniform_log(networks: Networks, config: TaobaoConfig) -> ActionLog:
     """Actions drawn from [-1, 1], blind to reward. No user leaves."""
-    generator = torch.Generator().manual_seed(config.seed)
+    generator = devices.generator(config.seed)
     rule = {"tolerance": config.steps}
     world = Taobao(networks, EnvironmentConfig.parse({"horizon": config.steps, "exit": rule}))
     sessions, states = ActionSessions(world.config, world.draw_users(config.sessions, generator)), []

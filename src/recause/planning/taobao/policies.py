@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from recause import devices
 from recause.data.sources.taobao import ACTION_SIZE, USER_SIZE
 from recause.planning.environment import Actor
 from recause.planning.play import Played, step_table
@@ -79,7 +80,7 @@ def play_free(policy: Policy, contenders: Iterable[tuple[str, Any]], world: Taob
     """Actions never repeat exactly, so `free` is the only mode."""
     tables = {}
     for label, knowledge in contenders:
-        generator = torch.Generator().manual_seed(seed)
+        generator = devices.generator(seed)
         sessions = world.play(policy.knowing(knowledge, generator), generator)
         tables[label] = step_table(torch.arange(PLAYERS), sessions.length, sessions.left, reward=sessions.rewards)
     return Played.of(name, world.config.protocol, policy.name, None, seed, {"free": tables})

@@ -5,6 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy
 
+from recause import devices
 from recause.data.sources.taobao import ACTION_SIZE, MOST_CLICKS, STATE_SIZE, USER_SIZE, ActionLog
 from recause.planning.overexposure import satisfaction
 from recause.planning.seeding import seeded
@@ -83,7 +84,7 @@ def repetition(actions: Tensor, earlier: Tensor, decay_steps: float) -> Tensor:
 
 def fit_action_model(log: ActionLog, config: UserModelConfig, *, kind: Kind, seed: int) -> ActionModel:
     """Users are not told apart across sessions, so sensitivity and unendurableness are 1."""
-    generator, network = torch.Generator().manual_seed(seed), _network(kind, config.hidden, seed)
+    generator, network = devices.generator(seed), _network(kind, config.hidden, seed)
     rows = split_rows(log.clicks, config, generator)
     users, step = log.states[:, :USER_SIZE], log.states[:, -1]
     overexposure = torch.zeros(len(step))

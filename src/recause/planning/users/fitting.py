@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from recause import devices
 from recause.data.columns import ITEM, REWARD, USER
 from recause.data.log import Log, tag_matrix
 from recause.errors import UnsuitedError
@@ -39,7 +40,7 @@ def fit_user_model(
     timed = repetition if kind in CAUSAL_KINDS and repetition and repetition.step_seconds else None
     if only_clicks := has_only_clicks(log):
         log, timed = with_unclicked(log, timed, config.session_gap)
-    generator = torch.Generator().manual_seed(seed)
+    generator = devices.generator(seed)
     training, validation = split_rows(torch.tensor(log.rows[REWARD].to_numpy()), config, generator)
     interest, training = make_interest(log, training, kind, config, seed, only_clicks)
     checked, sample = validation[:_MOST_CHECKED_ROWS], training[:_MOST_CHECKED_ROWS]

@@ -26,9 +26,12 @@ def check_fit(model: UserModel | ActionModel, truth: Truth | None = None, *, see
     if model.decay_seconds is not None:
         measures["decay_seconds"] = model.decay_seconds
     if truth and truth.reward is not None:
-        measures["interest_correlation"] = np.corrcoef(model.interest.flatten(), truth.reward.flatten())[0, 1]
+        measures["interest_correlation"] = np.corrcoef(
+            model.interest.numpy(force=True).flatten(), truth.reward.flatten()
+        )[0, 1]
     if truth and truth.boredom and model.fatigue:
         for name in ("sensitivity", "unendurableness"):
-            both = pd.DataFrame({"learned": getattr(model.fatigue, name), "planted": getattr(truth.boredom, name)})
+            learned = getattr(model.fatigue, name).numpy(force=True)
+            both = pd.DataFrame({"learned": learned, "planted": getattr(truth.boredom, name)})
             measures[f"{name}_rank_correlation"] = both.corr("spearman").iloc[0, 1]
     return FitCheck(model=model.kind, seed=seed, measures=measures)

@@ -13,7 +13,9 @@ def recovery_figure(model: UserModel, truth: Truth) -> bytes:
     for own, name, whose in zip(axes, ("sensitivity", "unendurableness"), ("user", "item"), strict=True):
         own.set(title=f"Each {whose}'s {name}", xlabel="Planted", ylabel="Learned", xscale="log", yscale="log")
         if model.fatigue and truth.boredom:
-            own.scatter(getattr(truth.boredom, name), getattr(model.fatigue, name), s=6, c=ACCENT, alpha=0.4)
+            own.scatter(
+                getattr(truth.boredom, name), getattr(model.fatigue, name).numpy(force=True), s=6, c=ACCENT, alpha=0.4
+            )
         own.axline((1, 1), (2, 2), color=MUTED, linewidth=1)
         for axis in (own.xaxis, own.yaxis):
             axis.set_major_locator(LogLocator(base=2))
