@@ -12,7 +12,7 @@ from benchmarks.measure import alone, timed
 from benchmarks.worlds import Market
 
 # With the eight points, as many as can be afforded at this size.
-_MORE_POINTS = {"factors": [12, 16], "regularization": [40, 400], "alpha": [20, 128]}
+_MORE_POINTS = {"factors": [12, 16], "regularization": [100], "alpha": [128, 400]}
 _HUNDRED_MILLION = Market(105, 5_000_000, 100_000, 54)
 
 

@@ -20,7 +20,7 @@ SMALL = {
     "second generator, 12,000 x 3,000": Market(102, 12_000, 3000, 38),
 }
 MILLION = Market(103, 80_000, 20_000, 34)
-TEN_MILLION = Market(104, 500_000, 50_000, 54)
+TEN_MILLION = Market(114, 500_000, 50_000, 54)
 
 
 @dataclass

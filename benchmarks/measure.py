@@ -1,14 +1,16 @@
 """Timing, peak memory, and the lines that a benchmark prints."""
 
-import os
 import resource
 import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from time import perf_counter
+
+import psutil
 
 MEMORY_CAP = 16 * 2**30
 
@@ -36,19 +38,22 @@ def _with_peak(function, *arguments):
     return result, int(peak.split()[1]) / 2**20
 
 
-def command(program, *arguments):
-    """Seconds and peak GB of an installed program. A small process starts it, as a child inherits its parent's peak."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(_command, [Path(sys.executable).with_name(program), *map(str, arguments)]).result()
-
-
-def _command(words):
-    started = perf_counter()
-    process = subprocess.Popen(words, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise subprocess.CalledProcessError(status, words)
-    return perf_counter() - started, usage.ru_maxrss / 2**20
+def command(program, *arguments, cwd=None):
+    """Seconds and peak GB of an installed program with all its processes, whose shared pages count once."""
+    started, peak = perf_counter(), 0
+    process = psutil.Popen(
+        [Path(sys.executable).with_name(program), *map(str, arguments)], cwd=cwd, stdout=subprocess.DEVNULL
+    )
+    while True:
+        try:
+            if process.wait(0.5):
+                raise subprocess.CalledProcessError(process.returncode, program)
+            return perf_counter() - started, peak / 2**30
+        except psutil.TimeoutExpired:
+            with suppress(psutil.Error):
+                peak = max(
+                    peak, sum(own.memory_full_info().pss for own in (process, *process.children(recursive=True)))
+                )
 
 
 def show_ratio(work, ours, peer, peers_seconds, target, note=""):

@@ -1,48 +1,51 @@
-"""Whole `kedro run`s in a new workspace: seconds and peak memory, on the demo world and at full published sizes.
+"""Whole `kedro run`s in a new workspace: seconds, peak memory, and the nodes that take longest.
 
 Coat is included if RECAUSE_TEST_DATA has it. The others are generated logs in the publishers' formats.
 """
 
 import os
-import subprocess
-import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
 
-from tests.workspaces import Workspace
+import pandas as pd
+
+from benchmarks import full_size
+from benchmarks.measure import alone, command
+from recause.workflow.scaffold import create_workspace
 
 PREFERENCE = ["--pipelines", "ingest,recrec,baselines,evaluate"]
 
 
-def time_run(title, *arguments):
+def time_run(title, *arguments, again=False):
     with TemporaryDirectory() as folder:
-        workspace = Workspace.create(Path(folder))
-        (workspace.path / "conf/local/parameters.yml").unlink()  # the tests' small settings
-        started = perf_counter()
-        process = workspace.start("kedro", "run", *arguments)
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise subprocess.SubprocessError(output)
-    print(f"{title}: {perf_counter() - started:.0f} s, {usage.ru_maxrss / 2**20:.2f} GB", flush=True)
+        create_workspace(Path(folder))
+        seconds, peak = command("kedro", "run", *arguments, cwd=folder)
+        nodes = pd.read_csv(next(Path(folder).glob("data/mlflow/**/nodes.csv")))
+        print(f"{title}: {seconds:.0f} s, {peak:.2f} GB")
+        totals = nodes.groupby(nodes["node"].str.replace(r"_seed_\d+", "", regex=True))["seconds"].sum()
+        longest = ", ".join(f"{name} {own:.0f}" for name, own in totals.nlargest(6).items())
+        print(f"  Seconds in nodes, over all seeds: {totals.sum():.0f}. Longest: {longest}", flush=True)
+        if again:
+            print(f"  Again, with nothing changed: {command('kedro', 'run', *arguments, cwd=folder)[0]:.0f} s")
 
 
 def time_generated(title, name, *arguments, parameters=""):
     with TemporaryDirectory() as folder:
-        # In its own process, because a child's peak memory starts from its parent's.
-        code = f"import pathlib, benchmarks.full_size as logs; logs.{name}(pathlib.Path({folder!r}))"
-        subprocess.run([sys.executable, "-c", code], check=True)
-        source = next(Path(folder).glob("*.tar.gz"), folder)
+        alone(getattr(full_size, name), Path(folder))
+        source = next((path for pattern in ("*.tar.gz", "log.csv") for path in Path(folder).glob(pattern)), folder)
         time_run(title, "--env", name, *arguments, "--params", f"source={source}{parameters}")
 
 
 def main():
-    time_run("Demo world, all pipelines (target 60 s)")
+    time_run("Demo world, all pipelines (target 60 s)", again=True)
     coat = Path(os.environ.get("RECAUSE_TEST_DATA", "no such folder"), "coat").resolve()
     if coat.is_dir():
         time_run("Coat, all models (target 180 s)", "--env", "coat", *PREFERENCE, "--params", f"source={coat}")
     both, users = ",models=recrec-i+recrec-f", ["--pipelines", "ingest,user_model"]
     time_generated("KuaiRand-Pure's size, both ReCRecs (target 120 s, 2 GB)", "kuairand", *PREFERENCE, parameters=both)
     time_generated("Yahoo!R3's size, all models", "yahoo")
-    time_generated("KuaiRec's size, ingestion and all 21 user models (target 600 s, 6 GB)", "kuairec", *users)
+    one = ",seeds=1,policies=cirs"
+    time_generated(
+        "KuaiRec's size, ingestion and the user model (target 600 s, 6 GB)", "kuairec", *users, parameters=one
+    )
+    time_generated("A user's own 3 million clicks", "log", parameters=f"{one},models=recrec-i+popularity")

@@ -166,7 +166,8 @@ def test_a_repeated_click_counts_once():
 
 
 def test_impressions_give_an_exact_posterior_in_any_block(monkeypatch):
-    monkeypatch.setattr("recause.models.core.sums._PAIRS_PER_BLOCK", 37)
+    monkeypatch.setattr("recause.models.core.pairs._PAIRS_PER_BLOCK", 37)
+    monkeypatch.setattr("recause.models.core.pairs._PAIRS_PER_ITEM", 1)
     shown = Y | (torch.rand(Y.shape, generator=torch.Generator().manual_seed(3)) < 0.6)
     stars = torch.where(Y, 5, 1 + torch.arange(ITEMS) % 3)
     rows = log_rows(*np.nonzero(shown.numpy()), Y[shown].numpy(), stars[shown].numpy())

@@ -43,6 +43,10 @@ class HeldOut(Stored):
         return sha256(b"".join([repr(list(self.rows)).encode(), *(own.tobytes() for own in arrays)])).hexdigest()
 
 
+class TooFewRandomRowsError(RecauseError):
+    pass
+
+
 class Split(NamedTuple):
     training: Log
     validation: pd.DataFrame
@@ -90,7 +94,7 @@ def split_random_rows(log: Log, random_rows: Log, rng: np.random.Generator) -> S
     rows = rows[~(rows[USER].astype(np.int64) * len(log.items) + rows[ITEM]).isin(log.pair_keys())]
     telling = rows.groupby(USER)[CLICK].nunique().eq(2).sum()
     if telling < _FEWEST_RANDOM_USERS:
-        raise RecauseError(
+        raise TooFewRandomRowsError(
             f"Only {telling} of the log's users have both a clicked and an unclicked random row that the log lacks. "
             f"Choosing settings takes {_FEWEST_RANDOM_USERS}, so leave the random rows out."
         )

@@ -172,13 +172,9 @@ def ladders(clicks: Clicks) -> dict[str, Ladder]:
         steps["feature_share"] = Ladder([0.0, 0.2, 0.4, 0.6], 0.4)
     if clicks.item_features:
         steps["feature_scale"] = Ladder([0.0, 0.7, 1.4], 0.0)
-    quick = {
-        "nonclick_ratio": 16.0,
-        "bias_regularization": 3.0,
-        "activity_power": 1.0,
-        "learning_rate": 0.7,
-        "epochs": 24,
-    }
+    # The sparser the log, the more weight its non-clicks need in all.
+    ratio = round(1.6 * (clicks.n_users * clicks.n_items / len(clicks)) ** 0.5, 1)
+    quick = {"nonclick_ratio": ratio, "bias_regularization": 3, "activity_power": 1, "learning_rate": 1, "epochs": 24}
     return steps | {key: Ladder.fixed(value) for key, value in quick.items()}
 
 

@@ -120,7 +120,7 @@ def _cluster(address: str) -> Iterator[Workers]:
         from distributed import Client, KilledWorker
         from distributed.comm import CommClosedError
     except ImportError as error:
-        raise RecauseError("execution.scheduler needs Dask: pip install 'recause[dask]'") from error
+        raise RecauseError("execution.scheduler needs Dask: pip install distributed") from error
     try:
         client = Client(address, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -2,7 +2,8 @@
 
 import warnings
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, reduce
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -12,6 +13,8 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag
 
 from recause.storage import Stored
+
+_PAIRS_PER_BLOCK, _PAIRS_PER_ITEM = 1 << 18, 10
 
 
 class Lists(Stored):
@@ -68,23 +71,47 @@ class Lists(Stored):
         return (low < end) & (self.items[low.clamp(max=last)] == item)
 
 
+class Block:
+    """The pairs of a range of users, few enough that work on them stays in the cache. Tables are of those users."""
+
+    def __init__(self, lists: Lists, users: slice) -> None:
+        starts = lists.starts[users.start : users.stop + 1]
+        self.users, self.place = users, slice(int(starts[0]), int(starts[-1]))
+        self.item, self._starts = lists.items[self.place], starts - starts[0]
+        own = Lists(items=self.item, starts=self._starts, n_items=lists.n_items)
+        by_item = own.matrix(np.arange(len(self.item), dtype=np.int32)).tocsc()
+        self._order, self._user, self._item_starts = map(_indices, (by_item.data, by_item.indices, by_item.indptr))
+        with warnings.catch_warnings(action="ignore"):  # torch calls its CSR tensors a beta
+            self._pattern = torch.sparse_csr_tensor(self._starts, self.item, torch.zeros(len(self.item)), own.shape)
+
+    def spread(self, values: Tensor) -> Tensor:
+        """values [users] -> [pairs]."""
+        return values.index_select(0, self._owner)
+
+    @cached_property
+    def _owner(self) -> Tensor:
+        return torch.repeat_interleave(self._starts.diff())
+
+    def dots(self, users: Tensor, items: Tensor) -> Tensor:
+        return torch.sparse.sampled_addmm(self._pattern, users, items.T, beta=0).values()
+
+    def sum_per_user(self, values: Tensor, items: Tensor) -> Tensor:
+        return _weighted_sums(self.item, self._starts, values, items)
+
+    def sum_per_item(self, values: Tensor, users: Tensor) -> Tensor:
+        return _weighted_sums(self._user, self._item_starts, values.index_select(0, self._order), users)
+
+
 class Pairs:
     """Distinct pairs, sorted by user and then item. A repeated pair counts once."""
 
     def __init__(self, user: np.ndarray, item: np.ndarray, shape: Sequence[int]) -> None:
-        self.n_users, self.n_items = self.shape = tuple(shape)
+        self.n_users, self.n_items = self.shape = shape[0], shape[1]
         by_user = csr_array((np.ones(len(user), dtype=bool), (user, item)), shape=self.shape)
-        by_user.data = np.arange(by_user.nnz, dtype=np.int32)
-        by_item = by_user.tocsc()
-
-        def indices(values: np.ndarray) -> Tensor:
-            return torch.as_tensor(values.astype(np.int32, copy=False))
-
-        self.item, self.user_starts = indices(by_user.indices), indices(by_user.indptr)
-        self._user_by_item, self._item_starts = indices(by_item.indices), indices(by_item.indptr)
-        self._item_order = indices(by_item.data)
+        self.item, self.user_starts = _indices(by_user.indices), _indices(by_user.indptr)
+        self.lists = Lists(items=self.item, starts=self.user_starts, n_items=self.n_items)
         self.per_user = self.user_starts.diff().float()
-        self.per_item = self._item_starts.diff().float()
+        self.per_item = self.item.bincount(minlength=self.n_items).float()
 
     def __len__(self) -> int:
         return len(self.item)
@@ -94,30 +121,29 @@ class Pairs:
         return torch.repeat_interleave(self.user_starts.diff())
 
     @cached_property
-    def lists(self) -> Lists:
-        return Lists(items=self.item, starts=self.user_starts, n_items=self.n_items)
-
-    @cached_property
-    def _pattern(self) -> Tensor:
-        with warnings.catch_warnings(action="ignore"):  # torch calls its CSR tensors a beta
-            return torch.sparse_csr_tensor(self.user_starts, self.item, torch.zeros(len(self)), self.shape)
+    def blocks(self) -> list[Block]:
+        """Each makes a table of all items, so it has many pairs for each item."""
+        size = max(_PAIRS_PER_BLOCK, _PAIRS_PER_ITEM * self.n_items)
+        cuts = np.searchsorted(self.user_starts.numpy(force=True), np.arange(size, len(self), size))
+        return [Block(self.lists, slice(*ends)) for ends in pairwise(sorted({0, *cuts.tolist(), self.n_users}))]
 
     def dots(self, users: Tensor, items: Tensor) -> Tensor:
         """users [users, k] and items [items, k] -> their product at each pair: [pairs]."""
-        return torch.sparse.sampled_addmm(self._pattern, users, items.T, beta=0).values()
+        return torch.cat([block.dots(users[block.users], items) for block in self.blocks])
 
     def sum_per_user(self, values: Tensor, items: Tensor) -> Tensor:
         """values [pairs], items [items, k] -> each user's weighted sum of its items: [users, k]."""
         return _weighted_sums(self.item, self.user_starts, values, items)
 
-    def total_per_item(self, values: Tensor) -> Tensor:
-        """values [pairs] -> [items]."""
-        return torch.zeros(self.n_items).index_add_(0, self.item, values)
-
     def sum_per_item(self, values: Tensor, users: Tensor) -> Tensor:
         """values [pairs], users [users, k] -> each item's weighted sum of its users: [items, k]."""
-        in_item_order = values.index_select(0, self._item_order)
-        return _weighted_sums(self._user_by_item, self._item_starts, in_item_order, users)
+        return reduce(
+            Tensor.add_, (block.sum_per_item(values[block.place], users[block.users]) for block in self.blocks)
+        )
+
+
+def _indices(values: np.ndarray) -> Tensor:
+    return torch.as_tensor(values.astype(np.int32, copy=False))
 
 
 def _weighted_sums(rows: Tensor, starts: Tensor, weights: Tensor, table: Tensor) -> Tensor:

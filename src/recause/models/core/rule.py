@@ -34,7 +34,7 @@ class Rule(ABC):
 
     @abstractmethod
     def clicked(self, logits: Logits, at: At) -> Logits:
-        """The gradients of a click's loss. Each logit is [clicks]."""
+        """The gradients of a click's loss. Each logit is [clicks]. The caller overwrites the result."""
 
     def everywhere(self, logits: Logits) -> Logits:
         """The gradients at every pair if none were clicked, before weighting. Logits are [..., items].

@@ -17,6 +17,7 @@ from recause.models.core.rule import At, Rule
 from recause.models.core.scorers import Factors
 
 _PAIRS_PER_BLOCK = 1 << 18
+_USERS_PER_BLOCK = 1 << 14
 _CLICKS_IN_THE_CURVE = 10_000
 _PREFERENCE_NODES = 9
 _EXPOSURE_NODES = 5
@@ -56,9 +57,12 @@ def moment_sum(heads: Sequence[Factors], rule: Rule) -> list[Gradient]:
     weight = rule.user_weight
     mass = len(users) if weight is None else weight.sum()
     mean = users.mean(0) if weight is None else weight @ users / mass
-    centred = users - mean
-    weighted = centred if weight is None else centred * weight[:, None]
-    covariance = centred.T @ weighted / mass
+    covariance = torch.zeros(len(mean), len(mean))
+    for start in range(0, len(users), _USERS_PER_BLOCK):
+        block = slice(start, start + _USERS_PER_BLOCK)
+        centred = users[block] - mean
+        covariance.addmm_(centred.T, centred if weight is None else centred * weight[block, None])
+    covariance /= mass
 
     width = personal[0].users.shape[1]
     columns = [slice(0, width), slice(width, None)][: len(personal)]
@@ -94,8 +98,9 @@ def moment_sum(heads: Sequence[Factors], rule: Rule) -> list[Gradient]:
         for tilt, moved in zip(tilts, spread, strict=True):
             on_items.addcmul_(tilt[:, None], moved[:, own])
         tilted = torch.cat([t[:, None] * other.items for t, other in zip(tilts, personal, strict=True)], dim=1)
-        on_users = torch.addmm(level @ head.items, centred, tilted.T @ head.items)
-        total.append(Gradient(on_users if weight is None else on_users * weight[:, None], mass * on_items))
+        slopes = tilted.T @ head.items
+        on_users = torch.addmm(level @ head.items - mean @ slopes, users, slopes)
+        total.append(Gradient(on_users if weight is None else on_users.mul_(weight[:, None]), mass * on_items))
     return total
 
 
@@ -113,26 +118,23 @@ def _quadrature(axes: int, device: str) -> tuple[Tensor, Tensor]:
 
 def correct_clicks(total: Sequence[Gradient], heads: Sequence[Factors], rule: Rule, clicks: Pairs) -> Tensor:
     """Swap each click's non-click gradient for its own, in place. Returns some of the clicks' preference logits."""
-    # Each buffer holds the clicks' logits, and then the change in their gradients.
-    buffers = [
-        head.items[:, 0].contiguous().index_select(0, clicks.item)
-        if is_per_item(head)
-        else clicks.dots(head.users, head.items)
-        for head in heads
-    ]
-    sample = buffers[0][:: 1 + len(clicks) // _CLICKS_IN_THE_CURVE].clone()
-    for start in range(0, len(clicks), _PAIRS_PER_BLOCK):  # a block stays in the cache through the rule's many passes
-        block = slice(start, start + _PAIRS_PER_BLOCK)
-        logits, weight = tuple(own[block] for own in buffers), rule.item_weight.index_select(0, clicks.item[block])
+    samples = []
+    for block in clicks.blocks:
+        logits = tuple(
+            head.items[:, 0].contiguous().index_select(0, block.item)
+            if is_per_item(head)
+            else block.dots(head.users[block.users], head.items)
+            for head in heads
+        )
+        samples.append(logits[0][:: 1 + len(clicks) // _CLICKS_IN_THE_CURVE].clone())
+        at, weight = At(block.item, block.place), rule.item_weight.index_select(0, block.item)
         if rule.user_weight is not None:
-            weight *= rule.user_weight.index_select(0, clicks.user[block])
-        at = At(clicks.item[block], block)
-        for logit, clicked, unclicked in zip(logits, rule.clicked(logits, at), rule.unclicked(logits, at), strict=True):
-            torch.addcmul(clicked, weight, unclicked, value=-1, out=logit)
-    for head, gradient, change in zip(heads, total, buffers, strict=True):
-        if is_per_item(head):
-            gradient.items[:, 0].add_(clicks.total_per_item(change))
-        else:
-            gradient.items.add_(clicks.sum_per_item(change, head.users))
-            gradient.users.add_(clicks.sum_per_user(change, head.items))
-    return sample
+            weight *= block.spread(rule.user_weight[block.users])
+        for head, gradient, clicked, unclicked in zip(
+            heads, total, rule.clicked(logits, at), rule.unclicked(logits, at), strict=True
+        ):
+            change = clicked.addcmul_(weight, unclicked, value=-1)
+            gradient.items.add_(block.sum_per_item(change, head.users[block.users]))
+            if not is_per_item(head):
+                gradient.users[block.users] += block.sum_per_user(change, head.items)
+    return torch.cat(samples)

@@ -3,6 +3,7 @@ import pandas as pd
 from recause.data.columns import CLICK
 from recause.data.log import Log
 from recause.data.own.frames import Columns, Origin
+from recause.data.splits import TooFewRandomRowsError
 from recause.errors import UnsuitedError
 from recause.evaluation.choices import Choices
 from recause.evaluation.crossfit import UserMetrics
@@ -27,7 +28,10 @@ def export_best(log: Log, origin: Origin, board: pd.DataFrame, *searches: Choice
     """Of these models, the leaderboard's first, fitted on the whole log."""
     ranking = list(board["model"])
     best = min(searches, key=lambda choices: ranking.index(choices.model))
-    return fit_log(log, origin, best.model, 0, best.settings[best.usual])
+    try:
+        return fit_log(log, origin, best.model, 0, best.settings[best.usual])
+    except TooFewRandomRowsError:  # to calibrate on
+        return fit_log(log, Origin(columns=origin.columns), best.model, 0, best.settings[best.usual])
 
 
 def export_demo(log: Log, random_rows: Log, board: pd.DataFrame, *searches: Choices) -> Recommender:
