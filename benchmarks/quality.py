@@ -13,12 +13,12 @@ from benchmarks.worlds import Market
 from recause.data.world import WorldConfig
 
 WORLDS = {
-    "small and dense": WorldConfig(seed=501, users=700, items=300, shown_per_user=70),
-    "strong promotion": WorldConfig(seed=502, users=3000, items=800, shown_per_user=45, promotion=2.2),
-    "sparse, strong targeting": WorldConfig(seed=503, users=9000, items=2000, shown_per_user=16, targeting=1.2),
-    "weak bias": Market(504, 2500, 700, 45, skew=0.4, targeting=0.2),
-    "long tail": Market(505, 15_000, 8000, 25, skew=1.15),
-    "clickbait": Market(506, 5000, 1200, 35, bait=0.15),
+    "small and dense": WorldConfig(seed=601, users=700, items=300, shown_per_user=70),
+    "strong promotion": WorldConfig(seed=602, users=3000, items=800, shown_per_user=45, promotion=2.2),
+    "sparse, strong targeting": WorldConfig(seed=603, users=9000, items=2000, shown_per_user=16, targeting=1.2),
+    "weak bias": Market(604, 2500, 700, 45, skew=0.4, targeting=0.2),
+    "long tail": Market(605, 15_000, 8000, 25, skew=1.15),
+    "clickbait": Market(606, 5000, 1200, 35, bait=0.15),
 }
 _CANDIDATES = {"dimension": [4, 12, 48], "regularization": [0.1, 0.25, 0.45, 0.75], "popularity_power": [0.15, 0.45]}
 

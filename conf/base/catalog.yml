@@ -61,6 +61,12 @@ _types: recause.workflow.datasets
   filepath: data/06_models/{dataset}/tuned
   metadata: {kedro-viz: {layer: models}}
 
+"{dataset}.{model}.{part}_trials":
+  type: ${_types}.StoredDataset
+  kind: evaluation.parts.Tried
+  filepath: data/06_models/{dataset}/{model}/{part}_trials
+  metadata: {kedro-viz: {layer: models}}
+
 "{dataset}.{model}.choices":
   type: ${_types}.StoredDataset
   kind: evaluation.choices.Choices

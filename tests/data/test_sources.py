@@ -1,4 +1,6 @@
 import shutil
+import tarfile
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -9,7 +11,7 @@ from recause.data.sources import sources
 from recause.data.sources.files import SourceFiles
 from recause.errors import RecauseError
 
-from publishers import write_kuairand, write_ml100k, write_yahoo
+from publishers import write_coat, write_kuairand, write_kuairec, write_ml100k, write_yahoo
 
 TRAIN = "ydata-ymusic-rating-study-v1_0-train.txt"
 EARLIER = "log_standard_4_08_to_4_21_pure.csv"
@@ -110,3 +112,40 @@ def test_semi_synthetic_worlds_follow_eq_17_and_18(tmp_path):
         assert sorted([*log.pair_keys(), *test_rows.pair_keys()]) == list(range(60 * 120))
         assert len(log.rows) == pytest.approx((truth.preference * truth.exposure).sum(), rel=0.2)
         assert len(log.rows) + test_rows.rows.click.sum() == pytest.approx(truth.preference.sum(), rel=0.15)
+
+
+@pytest.mark.parametrize("name", ["../u.data", "/u.data", "ml/../../u.data", "C:\\u.data"])
+def test_an_archive_with_a_path_outside_its_folder_is_refused(tmp_path, name):
+    with ZipFile(tmp_path / "ml.zip", "w") as zipped, tarfile.open(tmp_path / "ml.tar", "w") as tarred:
+        zipped.writestr(name, "1 1 5 1")
+        tarred.addfile(tarfile.TarInfo(name))
+    for archive in ("ml.zip", "ml.tar"):
+        with pytest.raises(RecauseError, match="path outside its folder"):
+            SourceFiles(tmp_path / archive).read("u.data")
+
+
+def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("recause.data.sources.files.MOST_BYTES", 10)
+    with pytest.raises(RecauseError, match="has over 10 bytes"):
+        SourceFiles(write_ml100k(tmp_path / "ml")).read("u.data")
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [("coat", write_coat), ("yahoo", write_yahoo), ("kuairand", write_kuairand), ("kuairec", write_kuairec)],
+)
+def test_no_damage_to_a_file_crashes_its_reader(tmp_path, name, write):
+    folder, rng, source = write(tmp_path / name), np.random.default_rng(0), sources[name]
+    paths, refused = sorted(path for path in folder.rglob("*") if path.is_file()), 0
+    for _ in range(60):
+        path = paths[rng.integers(len(paths))]
+        whole = path.read_bytes()
+        start = rng.integers(min(len(whole), rng.choice([60, 10**6])))
+        noise = rng.choice([b"", b"\n", b",", b'"', b"-", b"\xff", b"nan", b"1e99", b"9" * 25, b"[", b" "])
+        path.write_bytes(whole[:start] + noise + whole[start + rng.choice([0, 1, 7, 10**6]) :])
+        try:
+            (getattr(source, "read_logs", None) or source.read)(SourceFiles(folder), source.config())
+        except RecauseError:
+            refused += 1
+        path.write_bytes(whole)
+    assert 10 < refused < 60

@@ -6,7 +6,6 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from ranx import Qrels, Run, evaluate
 
 from recause.data.log import Log, log_rows, vocabulary
 from recause.data.splits import hold_out_logged, split_log
@@ -63,7 +62,8 @@ def test_test_clicks_choose_nothing(world):
     assert first.trials.equals(second.trials)
 
 
-def test_unweighted_metrics_agree_with_ranx_on_a_plain_sort(world):
+@pytest.mark.filterwarnings("ignore")
+def test_unweighted_metrics_agree_with_ranx_on_a_plain_sort(world, ranx):
     held_out = hold_out_logged(world.log)
     training, test = Clicks.from_log(held_out.training(world.log)), held_out.rows["logged"]
     scorer = models["recrec-i"].fit(training, models["recrec-i"].default_config(epochs=5), 0)
@@ -74,9 +74,9 @@ def test_unweighted_metrics_agree_with_ranx_on_a_plain_sort(world):
     ).numpy()
     for earlier in (training.log.rows, held_out.validation):
         scores[earlier.user, earlier.item] = -1
-    qrels = Qrels({str(user): dict.fromkeys(map(str, own.item), 1) for user, own in test.groupby("user")})
-    run = Run({str(user): {str(item): float(own) for item, own in enumerate(scores[user])} for user in users})
-    for name, expected in evaluate(qrels, run, ["ndcg@10", "recall@10"]).items():
+    qrels = ranx.Qrels({str(user): dict.fromkeys(map(str, own.item), 1) for user, own in test.groupby("user")})
+    run = ranx.Run({str(user): {str(item): float(own) for item, own in enumerate(scores[user])} for user in users})
+    for name, expected in ranx.evaluate(qrels, run, ["ndcg@10", "recall@10"]).items():
         assert values[name.replace("@", "_at_")].mean() == pytest.approx(expected)
 
 

@@ -2,17 +2,15 @@ from itertools import permutations
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from recause.errors import RecauseError
 from recause.evaluation.ranking import ranking_metrics
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_agrees_with_ranx(monkeypatch, tmp_path):
-    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")  # compiling ranx takes a minute
-    monkeypatch.setenv("IR_DATASETS_HOME", str(tmp_path))
-    import ranx
-
+def test_agrees_with_ranx(ranx):
     rng = np.random.default_rng(0)
     user, relevant, score = rng.integers(60, size=500), rng.random(500) < 0.25, rng.normal(size=500)
     users, values = ranking_metrics(user, relevant, score, [1, 5, 50])
@@ -42,3 +40,18 @@ def test_the_papers_map_divides_by_k():
 def test_nan_scores_are_an_error():
     with pytest.raises(RecauseError, match="NaN"):
         ranking_metrics(np.array([0]), np.array([True]), np.array([np.nan]), [1])
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(st.lists(st.tuples(st.integers(0, 3), st.booleans(), st.integers(-2, 2)), min_size=1, max_size=25), st.randoms())
+def test_metrics_depend_only_on_the_order_of_scores_and_peak_at_the_truth(rows, random):
+    def measure(rows, score=lambda relevant, score: score):
+        user, relevant, given = np.array(rows).T
+        return ranking_metrics(user, relevant.astype(bool), score(relevant, given), [3])[1]
+
+    values, best = measure(rows), measure(rows, lambda relevant, _: relevant)
+    stretched = measure(random.sample(rows, len(rows)), lambda _, score: np.exp(score))
+    for name, own in values.items():
+        assert own == pytest.approx(stretched[name])
+        assert ((own >= 0) & (own <= best[name] + 1e-9)).all()
+    assert best["ndcg_at_3"] == pytest.approx(1)

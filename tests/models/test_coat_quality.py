@@ -17,6 +17,7 @@ from recause.models import models
 from workspaces import REPOSITORY
 
 BANDS = {
+    "recrec-informed": (0.59, 0.66),
     "popularity": (0.455, 0.457),
     "ease": (0.50, 0.55),
     "mf": (0.51, 0.57),
@@ -36,5 +37,5 @@ def test_quality_band(name, published):
     problem = Problem(log, hold_out(log, random_rows, ["paper"]), "ndcg_at_5")
     given = yaml.safe_load((REPOSITORY / "conf/coat/parameters.yml").read_text())["settings"].get(name, {})
     fit = cross_fit(models[name], problem, choose_settings(models[name], problem, given, 12), 0)
-    low, high = BANDS[name]
+    low, high = BANDS.get(name, (0.45, 0.62))  # a new model should not lose to popularity
     assert low < rank_test_rows(fit, problem, [5]).table.ndcg_at_5.mean() < high

@@ -58,8 +58,9 @@ def unbiased_ndcg(held_out, with_ids, clicked):
     rows = with_ids(held_out.rows["holdout"])
     rows = rows[rows.who.isin(clicked.who) & rows.what.isin(clicked.what)]
 
-    def measure(score, keep=lambda rows: rows):
-        own = keep(rows)
-        return ranking_metrics(pd.factorize(own.who)[0], own.click.to_numpy(), score(own), [5])[1]["ndcg_at_5"].mean()
+    def measure(score):
+        return ranking_metrics(pd.factorize(rows.who)[0], rows.click.to_numpy(), score(rows), [5])[1][
+            "ndcg_at_5"
+        ].mean()
 
     return measure

@@ -37,20 +37,17 @@ def test_allow_and_block_lists(from_clicks):
 
 
 def test_folded_in_users_do_nearly_as_well_as_fitted_ones(clicked, from_clicks, unbiased_ndcg):
-    is_new = clicked.who.str.endswith(("1", "2"))
-    history = clicked[is_new]
-    model = recause.fit(clicked[~is_new], user="who", item="what", **from_clicks.settings)
-
-    def keep(rows):
-        return rows[rows.who.isin(history.who) & rows.what.isin(model.items.id)]
+    history = clicked.assign(who="twin of " + clicked.who)
 
     def scores(**options):
-        top = model.recommend(history.who.unique(), k=1000, include_seen=True, **options).set_index(["user", "item"])
-        return lambda rows: top.score[list(zip(rows.who, rows.what, strict=True))].to_numpy()
+        top = from_clicks.recommend(history.who.unique(), k=1000, include_seen=True, **options).set_index(
+            ["user", "item"]
+        )
+        return lambda rows: top.score[list(zip("twin of " + rows.who, rows.what, strict=True))].to_numpy()
 
-    folded = unbiased_ndcg(scores(history=history), keep)
-    assert folded > unbiased_ndcg(from_clicks.score, keep) - 0.02
-    assert folded > unbiased_ndcg(scores(), keep) + 0.05  # the fallback
+    folded = unbiased_ndcg(scores(history=history))
+    assert folded > unbiased_ndcg(from_clicks.score) - 0.01
+    assert folded > unbiased_ndcg(scores()) + 0.05  # the fallback
 
 
 def test_a_history_is_added_to_the_log_and_its_label_is_heeded(shown, from_impressions):

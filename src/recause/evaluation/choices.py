@@ -14,6 +14,7 @@ from pydantic import Field
 from recause.config import Config
 from recause.data.log import Log
 from recause.data.splits import FOLDS, HeldOut
+from recause.evaluation.parts import Tried, known_trials
 from recause.evaluation.protocols import rank_among_rows
 from recause.evaluation.ranking import METRICS
 from recause.evaluation.search import DEFAULT_TRIALS, Settings, Trial, Trials, search
@@ -101,6 +102,9 @@ class Problem:
             scores += [values[self.metric][self.held_out.fold[users] != fold].mean() for fold in range(FOLDS)]
         return np.array(scores)
 
+    def trials(self, model: Model[Any], given: Mapping[str, Any], parts: Sequence[Tried] = ()) -> Trials:
+        return Trials(SearchSpace(model, given), self.clicks, 0, self.judge, known_trials(model.config, parts))
+
     def digest(self, model: Model[Any], given: Mapping[str, Any]) -> str:
         """Equal for searches of the same space, on the same data, for the same metric."""
         parts = [model.name, repr(SearchSpace(model, given).options), self.metric, self.held_out.digest(self.log)]
@@ -128,6 +132,8 @@ class Problem:
         )
 
 
-def choose_settings(model: Model[Any], problem: Problem, given: Mapping[str, Any], budget: int) -> Choices:
-    trials = Trials(SearchSpace(model, given), problem.clicks, 0, problem.judge)
+def choose_settings(
+    model: Model[Any], problem: Problem, given: Mapping[str, Any], budget: int, parts: Sequence[Tried] = ()
+) -> Choices:
+    trials = problem.trials(model, given, parts)
     return problem.choices(model, given, f"{budget} trials", search(trials, budget), trials.all)

@@ -57,7 +57,7 @@ def click_weights(protocol: str, training: Clicks, item: Tensor) -> Tensor:
 def _exposure_power(clicks: Clicks) -> float:
     """Liking rates differ only so much between items. The rest of the spread of their clicks is exposure."""
     variance = float(clicks.per_item[clicks.per_item > 0].log().var(correction=0))
-    return min(max(1 - _QUALITY_VARIANCE / max(variance, 1e-6), 0.3), 0.85)
+    return min(max(1 - _QUALITY_VARIANCE / max(variance, 1e-6), 0.6), 0.85)
 
 
 def rank_rows(

@@ -1,6 +1,6 @@
 """Trying settings. Every model gets the same number of trials, at the same points of its own space."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -31,9 +31,17 @@ class Trial(NamedTuple):
 
 
 class Trials:
-    """Fits each config once, and judges it at each stop."""
+    """Fits each config once, and judges it at each stop. Those in `known` were fitted elsewhere."""
 
-    def __init__(self, space: SearchSpace, clicks: Clicks, seed: int, judge: Judge) -> None:
+    def __init__(
+        self,
+        space: SearchSpace,
+        clicks: Clicks,
+        seed: int,
+        judge: Judge,
+        known: Mapping[Config, list[Trial]] | None = None,
+    ) -> None:
+        self._known = known or {}
         self.space, self._clicks, self._seed, self._judge = space, clicks, seed, judge
         self._done: dict[Config, list[Trial]] = {}
 
@@ -43,6 +51,8 @@ class Trials:
 
     def of(self, config: Config) -> list[Trial]:
         """A config that diverges keeps only the stops that it reached."""
+        if config in self._known:
+            self._done[config] = self._known[config]
         if config not in self._done:
             trials = self._done[config] = []
             settings = config.model_dump()
@@ -56,24 +66,33 @@ class Trials:
         return self._done[config]
 
 
-def search(trials: Trials, budget: int) -> list[Trial]:
-    """Each chooser's best of `budget` configs: half over the whole space, half around its best of those.
-
-    A chooser never picks from another's second round, since where that lies depends on the other's scores.
-    """
+def _points(budget: int) -> list[np.ndarray]:
     with computing_on("cpu"):
-        points = SobolEngine(_MOST_SEARCHED, scramble=True, seed=0).draw(budget).numpy()
-    wide, near = np.split(points, [(budget + 1) // 2])
+        return np.split(SobolEngine(_MOST_SEARCHED, scramble=True, seed=0).draw(budget).numpy(), [(budget + 1) // 2])
 
-    def tried(at: Iterable[np.ndarray]) -> list[tuple[np.ndarray, Trial]]:
-        return [(point, trial) for point in at for trial in trials.of(trials.space.config_at(point.tolist()))]
 
-    first_round = tried(wide)
-    if not first_round:
+def _tried(trials: Trials, points: np.ndarray) -> list[tuple[np.ndarray, Trial]]:
+    return [(point, trial) for point in points for trial in trials.of(trials.space.config_at(point.tolist()))]
+
+
+def first_round(budget: int) -> np.ndarray:
+    """Half of the budget, over the whole space."""
+    return _points(budget)[0]
+
+
+def second_rounds(trials: Trials, budget: int) -> list[np.ndarray]:
+    """For each chooser, the other half, around its best of the first round."""
+    tried = _tried(trials, first_round(budget))
+    if not tried:
         raise RecauseError(f"Every trial of {trials.space.model.name} diverged. Lower learning_rate.")
+    winners = np.stack([trial.scores for _, trial in tried]).argmax(0)
+    return [np.clip(tried[winner][0] + _NEIGHBOURHOOD * (_points(budget)[1] - 0.5), 0, 1) for winner in winners]
+
+
+def search(trials: Trials, budget: int) -> list[Trial]:
+    """Each chooser's best. It never picks from another's second round, since where that lies depends on the other."""
     best = []
-    for chooser in range(len(first_round[0][1].scores)):
-        centre, _ = max(first_round, key=lambda pair: pair[1].scores[chooser])
-        second_round = tried(np.clip(centre + _NEIGHBOURHOOD * (near - 0.5), 0, 1))
-        best.append(max(first_round + second_round, key=lambda pair: pair[1].scores[chooser])[1])
+    for chooser, near in enumerate(second_rounds(trials, budget)):
+        own = _tried(trials, np.concatenate([first_round(budget), near]))
+        best.append(max(own, key=lambda pair: pair[1].scores[chooser])[1])
     return best

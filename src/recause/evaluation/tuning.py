@@ -13,7 +13,6 @@ from recause.config import Config
 from recause.errors import RecauseError
 from recause.evaluation.choices import Choices, Problem
 from recause.evaluation.search import Trial, Trials
-from recause.evaluation.space import SearchSpace
 from recause.models.core.model import Model, Range
 from recause.storage import Stored
 
@@ -33,7 +32,7 @@ def tune_settings(
 ) -> Choices:
     """`storage(name)` keeps finished trials, so a later call goes on from them and ends where one call would."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    trials = Trials(SearchSpace(model, given), problem.clicks, 0, problem.judge)
+    trials = problem.trials(model, given)
     journal = storage(f"{model.name}-{problem.digest(model, given)}")
     best = []
     tried: dict[str, Trial] = {}

@@ -11,5 +11,6 @@ class ExecutionConfig(Config):
     workers: PositiveInt | None = Field(None, description="Local processes. None is one for each core, up to 4")
     scheduler: str | None = Field(None, description="A Dask scheduler's address, in place of local processes")
     threads: PositiveInt = Field(1, description="For each node")
+    search_parts: int = Field(1, ge=1, le=256, description="Nodes that share each round of a model's search")
     device: Device = "cpu"
     storage: str = Field("data", min_length=1, description="The catalog's root: a folder, or a URL such as s3://a/b")

@@ -12,7 +12,7 @@ def step(
     function: Callable[..., Any],
     inputs: list[str],
     outputs: str | list[str],
-    confirms: str | None = None,
+    confirms: Any = None,
     **fixed: Any,
 ) -> Node:
     """A node. All but the last part of its dotted `name` is its namespace; `fixed` are keyword arguments."""

@@ -102,9 +102,8 @@ class Schedule:
             stamps={name: stamp for name, own in inputs.items() if (stamp := self._stamp(name, own)) is not None},
             code=code_hash(),
             threads=self.config.threads,
-            device="cpu"
-            if node.namespace == "ingest"
-            else devices.resolve(self.config.device),  # the same data on any device
+            # Generated data would differ with the device's random numbers.
+            device="cpu" if node.namespace == "ingest" else devices.resolve(self.config.device),
             run_id=self.run_id,
         )
 
@@ -130,7 +129,9 @@ class Schedule:
                 watcher.node_failed(job.node)
             raise
         if unseen := [entry.shelf.url for entry in job.outputs.values() if not entry.shelf.has(self.run_id)]:
-            raise RecauseError(f"A worker saved {unseen[0]} on its own disk. Set execution.storage to shared storage.")
+            raise RecauseError(
+                f"Cannot see {unseen[0]}, which was just saved. Is execution.storage up, and shared by all workers?"
+            )
         made = [Known(name, self.run_id, entry.manifest(self.run_id)) for name, entry in job.outputs.items()]
         self._finish(Outcome(job.node, "ran", done.seconds, job.read, made, done.record))
 

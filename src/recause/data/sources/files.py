@@ -6,11 +6,12 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO
 
 from recause.errors import RecauseError
 
+MOST_BYTES = 4 * 10**9
 _SEARCH_DEPTH = 3
 
 
@@ -28,7 +29,12 @@ class SourceFiles:
 
     def read(self, name: str) -> bytes:
         with self._open(name) as stream:
-            return stream.read()
+            content = bytearray()
+            while len(content) <= MOST_BYTES and (piece := stream.read(1 << 24)):  # an archive may understate a size
+                content += piece
+        if len(content) > MOST_BYTES:
+            raise RecauseError(f"{name} in {self.path} has over {MOST_BYTES:,} bytes, far more than its publisher's.")
+        return bytes(content)
 
     def first_line(self, name: str) -> bytes:
         with self._open(name) as stream:
@@ -70,8 +76,15 @@ class SourceFiles:
         try:
             if self.path.suffix.lower() == ".zip":
                 with zipfile.ZipFile(self.path) as zipped:
-                    return zipped.namelist()
-            with tarfile.open(self.path) as tarred:
-                return [member.name for member in tarred if member.isfile()]
+                    names = zipped.namelist()
+            else:
+                with tarfile.open(self.path) as tarred:
+                    names = [member.name for member in tarred if member.isfile()]
         except (EOFError, zipfile.BadZipFile, tarfile.TarError, zlib.error) as error:
             raise RecauseError(f"The source {self.path} is not a folder or a whole zip or tar archive.") from error
+        for name in names:
+            if (path := PureWindowsPath(name)).anchor or ".." in path.parts:  # which takes either kind of slash
+                raise RecauseError(
+                    f"The archive {self.path} has a path outside its folder, {name!r}, so it is refused."
+                )
+        return names

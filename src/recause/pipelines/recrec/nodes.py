@@ -6,18 +6,40 @@ from recause.data.log import Log
 from recause.data.splits import HeldOut
 from recause.evaluation.choices import Choices, Problem, SearchConfig, choose_settings
 from recause.evaluation.crossfit import CrossFit, cross_fit
+from recause.evaluation.parts import Tried, try_part
 from recause.evaluation.tuning import Tuned
 from recause.models import models
 
 
 def search(
-    log: Log, held_out: HeldOut, given: dict[str, Any], config: SearchConfig, tuned: Tuned | None, *, model: str
+    log: Log,
+    held_out: HeldOut,
+    given: dict[str, Any],
+    config: SearchConfig,
+    tuned: Tuned | None,
+    *parts: Tried,
+    model: str,
 ) -> Choices:
     problem = Problem(log, held_out, config.metric)
     ready = tuned.by_model.get(model) if tuned and config.use_tuned else None
     if ready and ready.problem == problem.digest(models[model], given):
         return ready
-    return choose_settings(models[model], problem, given, config.trials)
+    return choose_settings(models[model], problem, given, config.trials, parts)
+
+
+def try_some(
+    log: Log,
+    held_out: HeldOut,
+    given: dict[str, Any],
+    config: SearchConfig,
+    *first: Tried,
+    model: str,
+    part: int,
+    parts: int,
+) -> Tried:
+    """A part of the first round or, given that round, of the second."""
+    trials = Problem(log, held_out, config.metric).trials(models[model], given, first)
+    return try_part(trials, config.trials, part, parts, is_first=not first)
 
 
 def train(log: Log, held_out: HeldOut, choices: Choices, *, seed: int) -> CrossFit:

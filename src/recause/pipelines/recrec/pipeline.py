@@ -3,7 +3,7 @@
 from kedro.pipeline import Pipeline
 
 from recause.pipelines.parameters import Parameters
-from recause.pipelines.recrec.nodes import list_settings, search, train
+from recause.pipelines.recrec.nodes import list_settings, search, train, try_some
 from recause.pipelines.wiring import step
 
 
@@ -16,12 +16,23 @@ def create_pipeline(parameters: Parameters) -> Pipeline:
 
 
 def fit_models(group: str, names: list[str], parameters: Parameters) -> Pipeline:
-    entry = parameters.entry
+    entry, parts = parameters.entry, parameters.execution.search_parts
     data = [entry("log"), entry("held_out")]
     nodes = []
     for name in names:
-        choices, settings = entry(name, "choices"), [f"params:settings.{name}", "params:search", entry("tuned")]
-        nodes.append(step(f"preference.{name}.search", search, [*data, *settings], choices, model=name))
+        choices, settings = entry(name, "choices"), [*data, f"params:settings.{name}", "params:search"]
+        tried: list[str] = []
+        for number in (1, 2) if parts > 1 else ():
+            inputs = [*settings, *tried]
+            for part in range(parts):
+                label = f"round_{number}_part_{part}"
+                tried.append(entry(name, f"{label}_trials"))
+                nodes.append(
+                    step(f"preference.{name}.{label}", try_some, inputs, tried[-1], model=name, part=part, parts=parts)
+                )
+        nodes.append(
+            step(f"preference.{name}.search", search, [*settings, entry("tuned"), *tried], choices, model=name)
+        )
         nodes += [
             step(
                 f"preference.{name}.train_seed_{seed}",

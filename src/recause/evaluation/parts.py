@@ -1,0 +1,29 @@
+"""One search's trials, shared out so that several workers can fit them. The outcome is the same."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from recause.config import Config
+from recause.evaluation.search import Settings, Trial, Trials, first_round, second_rounds
+from recause.storage import Stored
+
+
+class Tried(Stored):
+    """For each config, its trials' settings and scores."""
+
+    configs: list[Settings]
+    trials: list[list[tuple[Settings, np.ndarray]]]
+
+
+def try_part(trials: Trials, budget: int, part: int, parts: int, is_first: bool) -> Tried:
+    """For the second round, `trials` should know the first's."""
+    points = first_round(budget) if is_first else np.concatenate(second_rounds(trials, budget))
+    configs = list(dict.fromkeys(trials.space.config_at(point.tolist()) for point in points))[part::parts]
+    return Tried(configs=[own.model_dump() for own in configs], trials=[trials.of(own) for own in configs])
+
+
+def known_trials(config: type[Config], parts: Sequence[Tried]) -> Mapping[Any, list[Trial]]:
+    pairs = (pair for part in parts for pair in zip(part.configs, part.trials, strict=True))
+    return {config.parse(settings): [Trial(*own) for own in trials] for settings, trials in pairs}
