@@ -15,6 +15,7 @@ from recause.workflow.checkpoint_dataset import CheckpointDataset
 from workspaces import Workspace
 
 SIMULATOR, CONFIG = SimulatorConfig(strength=[0.5, 1]), ppo.PPOConfig(rounds=3, sessions=8, checkpoints=[0.3, 1])
+SAVED = "data/06_models/demo/cirs/seed_0/checkpoints/*/[0-9]*"  # ** would race with the run's renames
 EVERY_ROUND = """
 "{dataset}.{model}.{seed}.checkpoint":
   type: recause.workflow.checkpoint_dataset.CheckpointDataset
@@ -96,11 +97,11 @@ def test_kedro_run_resumes_after_a_kill(tmp_path):
     (tmp_path / "conf/local/catalog.yml").write_text(EVERY_ROUND)
     arguments = "--to-outputs", "demo.cirs.seed_0.planner", "--params", "seeds=1,ppo.rounds=60"
     with workspace.start("kedro", "run", *arguments) as process:
-        while process.poll() is None and not list(tmp_path.glob("data/**/checkpoints/*/[0-9]*")):
+        while process.poll() is None and not list(tmp_path.glob(SAVED)):
             time.sleep(0.01)
         os.killpg(process.pid, signal.SIGKILL)
     assert not workspace.versions("planner")
-    before = checkpoint_dataset.Checkpoint.read(max(tmp_path.glob("data/**/checkpoints/*/[0-9]*"))).variants[0].curve
+    before = checkpoint_dataset.Checkpoint.read(max(tmp_path.glob(SAVED))).variants[0].curve
 
     workspace.run(*arguments)
     assert not list(tmp_path.glob("data/**/checkpoints"))

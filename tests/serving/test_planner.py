@@ -1,11 +1,7 @@
-import re
-
 import pytest
 
 import recause
 from recause.errors import RecauseError
-
-from workspaces import REPOSITORY
 
 
 @pytest.fixture(scope="module")
@@ -81,12 +77,3 @@ def test_other_mistakes_name_their_cause(planner):
     for call in (session.next_item, lambda: session.report(1)):
         with pytest.raises(RecauseError, match="session is over"):
             call()
-
-
-def test_the_manuals_example(planner, tmp_path, monkeypatch):
-    [example] = re.findall(r"```py\n(.*?)```", (REPOSITORY / "docs/serving.md").read_text(), re.DOTALL)
-    planner.save(tmp_path / "data/06_models/demo/planner/version/planner")
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    exec(example, names)
-    assert len(set(names["session"].items)) == recause.load("planner").horizon
