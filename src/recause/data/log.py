@@ -96,7 +96,13 @@ def log_rows(
 ) -> pd.DataFrame:
     """Rows in the log's schema."""
     size, columns = np.shape(user), zip(SCHEMA.items(), (user, item, click, reward, time), strict=True)
-    return pd.DataFrame({name: np.array(np.broadcast_to(own, size), kind) for (name, kind), own in columns}, copy=False)
+    return pd.DataFrame(
+        {
+            name: np.require(own if np.ndim(own) else np.full(size, own, kind), kind, "EW")
+            for (name, kind), own in columns
+        },
+        copy=False,
+    )
 
 
 def vocabulary(ids: ArrayLike, tags: Iterable[Iterable[str]] | None = None) -> pd.DataFrame:

@@ -29,21 +29,26 @@ def column(frame: pd.DataFrame, name: Hashable) -> pd.Series:
 
 def index_ids(ids: pd.Series) -> tuple[np.ndarray, pd.Index]:
     """Each id's index among the distinct ones, which are sorted so that row order does not matter."""
+    values.require(ids.notna().to_numpy(), ids, "an id")
+    halves = slice(0, len(ids) // 2), slice(len(ids) // 2, None)
     try:
-        codes, distinct = pd.factorize(ids)
+        with ThreadPoolExecutor(2) as pool:  # hashing text is most of the time that reading a log takes
+            parts = list(pool.map(lambda half: pd.factorize(ids.iloc[half]), halves))
     except TypeError as error:
         raise RecauseError(f"Column {ids.name!r} cannot hold ids: {error}.") from error
-    values.require(codes >= 0, ids, "an id")
+    merged, distinct = parts[0][1].append(parts[1][1]).factorize() if len(ids) > 1 else parts[1][1].factorize()
     distinct = pd.Index(distinct if distinct.dtype == "str" else distinct.to_numpy()).infer_objects()
     if not (distinct.dtype == "str" or distinct.dtype.kind in "iuf" or distinct.empty):
         raise RecauseError(f"Column {ids.name!r} must hold only text or only numbers. Convert it with .astype(str).")
+
+    order, place, index = distinct.argsort(), np.empty(len(distinct), np.int32), np.empty(len(ids), np.int32)
+    place[order], distinct = np.arange(len(order)), distinct[order]
+    for half, (codes, _), places in zip(halves, parts, np.split(place[merged], [len(parts[0][1])]), strict=True):
+        places.take(codes, out=index[half], mode="clip")
     fits = distinct.str.strip() != "" if distinct.dtype == "str" else np.isfinite(distinct.to_numpy(float))
     if not fits.all():
-        values.require(fits[codes], ids, "an id")
-    order = distinct.argsort()
-    place = np.empty(len(order), np.int32)
-    place[order] = np.arange(len(order))
-    return place[codes], distinct[order]
+        values.require(fits[index], ids, "an id")
+    return index, distinct
 
 
 def look_up(known: pd.Index, ids: pd.Series | list[Hashable], kind: str) -> np.ndarray:

@@ -18,7 +18,7 @@ def answer(leaderboard: pd.DataFrame, comparisons: pd.DataFrame, recommender: Re
     ].itertuples():
         lead = f"{rival.difference:.4f} (95% interval {span(rival.ci_low, rival.ci_high, 4)})"
         sentences.append(
-            f"It leads {rival.other} by {lead}, which {'is clear' if rival.p_holm < 0.05 else 'may be chance'}."
+            f"It leads {rival.other} by {lead}, which {'is clear' if rival.p_holm < 0.05 else 'may be chance among so many pairs'}."
         )
     if close := list(rivals.loc[rivals["p_holm"] >= 0.05, "other"]):
         sentences.append(f"This log cannot tell it apart from {', '.join(close)}.")
