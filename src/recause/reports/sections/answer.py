@@ -17,9 +17,8 @@ def answer(leaderboard: pd.DataFrame, comparisons: pd.DataFrame, recommender: Re
         (rivals["other"] == "popularity") | (rivals["difference"].rank(method="first") == 1)
     ].itertuples():
         lead = f"{rival.difference:.4f} (95% interval {span(rival.ci_low, rival.ci_high, 4)})"
-        sentences.append(
-            f"It leads {rival.other} by {lead}, which {'is clear' if rival.p_holm < 0.05 else 'may be chance among so many pairs'}."
-        )
+        sureness = "is clear" if rival.p_holm < 0.05 else "may be chance among so many pairs"
+        sentences.append(f"It leads {rival.other} by {lead}, which {sureness}.")
     if close := list(rivals.loc[rivals["p_holm"] >= 0.05, "other"]):
         sentences.append(f"This log cannot tell it apart from {', '.join(close)}.")
     stored = f"{best['dataset']}.recommender"
