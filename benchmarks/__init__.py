@@ -1,1 +1,1 @@
-"""Speed targets, as ratios measured side by side. Run `make benchmark` on an otherwise idle machine."""
+"""Speed and quality targets, as ratios measured side by side. Run `make benchmark` on an otherwise idle machine."""
