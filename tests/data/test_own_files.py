@@ -96,6 +96,15 @@ def test_labels(read, words):
     assert log.counts["Clicks: rows where 'Clicked' is true"] == 1
 
 
+def test_counts_and_events_are_never_all_taken_as_clicks(read):
+    assert read("user,item,clicks\na,b,3\na,c,0\n", threshold=1).rows.click.tolist() == [True, False]
+    assert read("user,item,event_type\na,b,click\na,c,impression\n").rows.click.tolist() == [True, False]
+    with pytest.raises(RecauseError, match="Set --threshold"):
+        read("user,item,clicks\na,b,3\na,c,0\n")
+    with pytest.raises(RecauseError, match=r"found 'view'\. To count every row as a click, set --label to none"):
+        read("user,item,event\na,b,view\n")
+
+
 def test_the_rule_for_ratings_is_stated_and_can_be_changed(read):
     assert read(CLEAN).counts["Clicks: rows where 'rating' is 4 or more"] == 2
     assert read(CLEAN, threshold=3).counts["Clicks: rows where 'rating' is 3 or more"] == 3

@@ -10,10 +10,11 @@ from recause.errors import RecauseError
 # In order of preference, and as `plain` spells them.
 _USERS = ["user", "customer", "visitor", "member", "account", "client", "viewer", "reader"]
 _ITEMS = ["item", "product", "video", "movie", "article", "track", "song", "book", "content", "photo"]
+_CLICKS = ["click", "clicked", "clicks", "isclick", "isclicked", "label", "liked"]
 USUAL = {
     "user": [*(name + end for name in _USERS for end in ("id", "")), "uid", "username"],
     "item": [*(name + end for name in _ITEMS for end in ("id", "")), "iid", "sku", "asin", "isbn"],
-    "label": ["click", "clicked", "isclick", "isclicked", "label", "liked", "rating", "stars"],
+    "label": [*_CLICKS, "rating", "stars", "score", "event", "eventtype", "action"],
     "time": ["timestamp", "time", "datetime", "ts", "timems", "eventtime", "createdat", "date"],
     "reward": ["reward", "watchratio"],
     "tags": ["tags", "tag", "genres", "genre", "categories", "category", "feat"],

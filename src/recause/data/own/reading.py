@@ -137,7 +137,10 @@ def _ids_like(log: Log, frame: pd.DataFrame, found: Mapping[str, str]) -> pd.Dat
 def _threshold(frame: pd.DataFrame, found: Mapping[str, str], reading: Reading, flag: str) -> float | None:
     if reading.threshold is not None or "label" not in found:
         return reading.threshold
-    labels = values.labels(frame[found["label"]])
+    try:
+        labels = values.labels(frame[found["label"]])
+    except RecauseError as error:
+        raise RecauseError(f"{error} To count every row as a click, set {flag.format('label')} to none.") from error
     is_rating = plain(found["label"]) in ("rating", "stars")
     if ((labels == 0) | (labels == 1)).all():
         return None
