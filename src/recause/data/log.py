@@ -98,7 +98,7 @@ def log_rows(
     size, columns = np.shape(user), zip(SCHEMA.items(), (user, item, click, reward, time), strict=True)
     return pd.DataFrame(
         {
-            name: np.require(own if np.ndim(own) else np.full(size, own, kind), kind, "EW")
+            name: np.require(own if np.ndim(own) else np.full(size, own, kind), kind, ["E", "W"])
             for (name, kind), own in columns
         },
         copy=False,
