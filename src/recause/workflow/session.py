@@ -1,8 +1,6 @@
 """Kedro's session, with our runner and with short messages for mistakes."""
 
-import signal
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version as version_of
@@ -17,12 +15,13 @@ from recause.errors import RecauseError, suggest
 from recause.workflow.code import require_unchanged_source
 from recause.workflow.conf import current_parameters
 from recause.workflow.failures import unwrapped
+from recause.workflow.interrupts import sigterm_interrupts
 from recause.workflow.live import living
 
 
 class Session(KedroSession):
     def run(self, **options: Any) -> dict[str, Any]:  # type: ignore[override]
-        with _short_errors(), _sigterm_interrupts(), living(self._project_path, self.session_id) as version:
+        with _short_errors(), sigterm_interrupts(), living(self._project_path, self.session_id) as version:
             self.session_id = self._store["session_id"] = version
             execution = self._execution(options.get("runner"))
             self._check(options)
@@ -90,16 +89,3 @@ def _short_errors() -> Iterator[None]:
         if click.get_current_context(silent=True):
             raise click.ClickException(str(shown)) from error
         raise shown from None
-
-
-@contextmanager
-def _sigterm_interrupts() -> Iterator[None]:
-    """Treat SIGTERM as Ctrl-C, so that the runs are marked before the process ends."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, previous)

@@ -16,6 +16,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag
 
 from recause.errors import RecauseError
+from recause.workflow.interrupts import uninterrupted
 from recause.workflow.lineage import Known
 from recause.workflow.live import wills_of_dead_runs
 from recause.workflow.outcomes import Outcome, slowest_first
@@ -98,7 +99,8 @@ class Tracker:
     @contextmanager
     def _surviving(self) -> Iterator[None]:
         try:
-            yield
+            with uninterrupted():
+                yield
         except RecauseError:
             raise
         except Exception as error:  # as in `open_store`
