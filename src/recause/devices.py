@@ -4,8 +4,9 @@ There is one code path. It makes tensors with torch's factories, `as_tensor` and
 default device, and it reads them with `numpy(force=True)`.
 """
 
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any, Literal, get_args
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any, Literal, cast, get_args
 
 import torch
 
@@ -33,6 +34,22 @@ def computing_on(device: str) -> AbstractContextManager[Any]:
 
 def _as_default(device: str) -> AbstractContextManager[Any]:
     return torch.device(device)
+
+
+@contextmanager
+def large_products() -> Iterator[None]:
+    """On AMD's recent CPUs, oneDNN multiplies large matrices twice as fast as MKL, torch's default.
+
+    Torch uses it only if bfloat16 is allowed. oneDNN takes that up only with AMX, so here it keeps full precision.
+    """
+    cpu, products = torch.cpu.get_capabilities(), cast(Any, torch.backends.mkldnn).matmul
+    before = products.fp32_precision
+    if cpu.get("avx512_bf16") and not cpu.get("amx_bf16"):
+        products.fp32_precision = "bf16"
+    try:
+        yield
+    finally:
+        products.fp32_precision = before
 
 
 def generator(seed: int) -> torch.Generator:

@@ -1,10 +1,12 @@
 """BISER (Lee et al. 2022): a user and an item autoencoder, each its own propensity and the other's teacher."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import torch
 from pydantic import Field
 from torch import Tensor
+from torch.optim.adagrad import adagrad
 
 from recause import devices
 from recause.config import Config
@@ -14,6 +16,8 @@ from recause.models.core.scorers import Factors, Mixture, Scorer
 from recause.models.core.start import xavier
 
 _LEAST_PROPENSITY = 0.1
+
+_through_sigmoid = torch.ops.aten.sigmoid_backward.grad_input  # slope * p * (1 - p), in one pass
 
 
 class BISERConfig(Config):
@@ -33,11 +37,13 @@ class Autoencoder:
         encoder, decoder = (xavier(clicks.n_items, config.dimension, generator) for _ in range(2))
         biases = (xavier(1, size, generator)[0] for size in (config.dimension, clicks.n_items))
         self.weights = [encoder, decoder, *biases]
+        self._gradients = [torch.empty_like(weight) for weight in self.weights]  # new memory is slow to touch
         self._squares = [torch.full_like(weight, 0.1) for weight in self.weights]
+        self._steps = [weight.new_zeros(()) for weight in self.weights]
 
     def logits(self) -> Factors:
         encoder, decoder, hidden_bias, output_bias = self.weights
-        hidden = (self.clicks.sum_per_user(torch.ones(len(self.clicks)), encoder) + hidden_bias).sigmoid()
+        hidden = self.clicks.sum_per_user(torch.ones(len(self.clicks)), encoder).add_(hidden_bias).sigmoid_()
         return Factors(
             users=torch.column_stack([hidden, torch.ones(len(hidden))]),
             items=torch.column_stack([decoder, output_bias]),
@@ -50,31 +56,32 @@ class Autoencoder:
         the gradient passes through t, as in the authors' code.
         """
         encoder, decoder, hidden_bias, output_bias = self.weights
+        on_encoder, on_decoder, on_hidden_bias, on_output_bias = self._gradients
         row, position = self.clicks.lists.positions(batch)
-        item = self.clicks.item[position]
+        item = self.clicks.item[position].long()
         hidden = hidden_bias.repeat(len(batch), 1).index_add_(0, row, encoder.index_select(0, item)).sigmoid_()
         output = torch.addmm(output_bias, hidden, decoder.T).sigmoid_()
         clicked = output[row, item]
-        extra = torch.where(clicked > _LEAST_PROPENSITY, -1 / clicked**2, -2 / _LEAST_PROPENSITY)
-        slope = 2 * output
-        slope[row, item] += extra + 2 * self._config.agreement_weight * (clicked - taught[position])
-        slope.mul_(output).mul_(output.neg_().add_(1))
-        on_hidden = (slope @ decoder) * hidden * (1 - hidden)
-        on_encoder = torch.zeros_like(encoder).index_add_(0, item, on_hidden.index_select(0, row))
-        return [on_encoder, slope.T @ hidden, on_hidden.sum(0), slope.sum(0)]
+        extra = torch.where(clicked > _LEAST_PROPENSITY, -0.5 / clicked**2, -1 / _LEAST_PROPENSITY)
+        half = _through_sigmoid(output, output, grad_input=output)  # of the slope on each logit
+        half[row, item] += (
+            (extra + self._config.agreement_weight * (clicked - taught[position])) * clicked * (1 - clicked)
+        )
+        on_hidden = 2 * (half @ decoder) * hidden * (1 - hidden)
+        on_encoder.zero_().index_add_(0, item, on_hidden.index_select(0, row))
+        torch.mm(half.T, 2 * hidden, out=on_decoder)
+        torch.sum(on_hidden, 0, out=on_hidden_bias)
+        torch.sum(half, 0, out=on_output_bias).mul_(2)
+        return self._gradients
 
+    @devices.large_products()
     def train_epoch(self, taught: Tensor, generator: torch.Generator) -> None:
         """One shuffled pass of Adagrad."""
         batches = torch.randperm(self.clicks.n_users, generator=generator).split(self._config.batch_size)
         l2 = self._config.regularization * self.clicks.noise / len(batches)
+        step = partial(adagrad, lr=self._config.learning_rate, weight_decay=l2, lr_decay=0, eps=0, maximize=False)
         for batch in batches:
-            for weight, squares, gradient in zip(
-                self.weights, self._squares, self.gradients(batch, taught), strict=True
-            ):
-                gradient.add_(weight, alpha=l2)
-                weight.addcdiv_(
-                    gradient, squares.addcmul_(gradient, gradient).sqrt(), value=-self._config.learning_rate
-                )
+            step(self.weights, self.gradients(batch, taught), self._squares, self._steps, fused=True)
 
 
 def train(clicks: Clicks, config: BISERConfig, seed: int) -> Iterator[Epoch]:

@@ -38,9 +38,10 @@ def train(clicks: Clicks, config: ExpoMFConfig, seed: int) -> Iterator[Epoch]:
         return Scorer(preference=preference, exposure=Factors.per_item(exposure, clicks.n_users))
 
     for number in range(1, config.epochs + 1):
-        _solve(users, items, clicks, exposure[None], l2, config.solver_steps)
-        _solve(items, users, by_item, exposure[:, None], l2, config.solver_steps)
-        shown = torch.cat([weights.sum(1) for _, weights in _posteriors(items, users, by_item, exposure[:, None])])
+        with devices.large_products():
+            _solve(users, items, clicks, exposure[None], l2, config.solver_steps)
+            _solve(items, users, by_item, exposure[:, None], l2, config.solver_steps)
+            shown = torch.cat([weights.sum(1) for _, weights in _posteriors(items, users, by_item, exposure[:, None])])
         exposure = (shown / clicks.n_users).clamp(1e-6, 1 - 1e-6)  # the mode under a flat prior
         require_finite([users, items], number)
         yield Epoch(number, scorer)
