@@ -148,7 +148,7 @@ class Workspace:
         paths = sorted(self.path.glob("data/0*/**/*Z/lineage.json"), key=lambda path: path.parent.name)
         return {manifest["entry"]: manifest for manifest in (json.loads(path.read_text()) for path in paths)}
 
-    def tracked(self):
+    def tracked(self, dataset="demo"):
         """What the latest run's children hold, apart from times and versions."""
         return {
             name: (
@@ -159,7 +159,7 @@ class Workspace:
                 {key.partition(".")[2] for key in run.data.tags if key.startswith(("read.", "written.", "reused."))},
                 {file.path for file in self.client.list_artifacts(run.info.run_id)},
             )
-            for name, run in self.last_runs()[1].items()
+            for name, run in self.last_runs(dataset)[1].items()
         }
 
     def nodes(self, state="ran", dataset="demo"):

@@ -43,11 +43,11 @@ _types: recause.workflow.datasets
   filepath: data/05_model_input/{dataset}/rules
   metadata: {kedro-viz: {layer: model_input}}
 
-# Optuna's finished trials. It is the one entry that grows in place, so that `tune` can resume.
-"{dataset}.journal":
-  type: recause.workflow.journal_dataset.JournalDataset
-  path: data/06_models/{dataset}/journal
-  metadata: {kedro-viz: {layer: model_input}}
+"{dataset}.{model}.{part}_proposals":
+  type: ${_types}.StoredDataset
+  kind: evaluation.tuning.Round
+  filepath: data/06_models/{dataset}/{model}/{part}_proposals
+  metadata: {kedro-viz: {layer: models}}
 
 "{dataset}.{model}.tuning":
   type: ${_types}.StoredDataset

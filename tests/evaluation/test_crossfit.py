@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from optuna.storages import InMemoryStorage
 
 from recause.data.splits import hold_out
 from recause.errors import RecauseError
@@ -8,9 +7,9 @@ from recause.evaluation.choices import Problem, choose_settings
 from recause.evaluation.crossfit import cross_fit, rank_test_rows
 from recause.evaluation.protocols import values_at
 from recause.evaluation.ranking import ranking_metrics
-from recause.evaluation.search import Trials, search
+from recause.evaluation.search import Trial, Trials, search
 from recause.evaluation.space import SearchSpace
-from recause.evaluation.tuning import tune_settings
+from recause.evaluation.tuning import TuneConfig, choose_tuned, try_round
 from recause.models import models
 
 MODEL, GIVEN = models["recrec-i"], {"dimension": [4, 8], "epochs": [4, 12]}
@@ -20,9 +19,15 @@ def built_in(problem, trials=10):
     return choose_settings(MODEL, problem, GIVEN, trials)
 
 
-def optuna_search(problem, trials=12, storage=None):
-    storage = storage or InMemoryStorage()
-    return tune_settings(MODEL, problem, GIVEN, trials, lambda name: storage)
+def optuna_rounds(problem, trials=14, parts=1):
+    rounds = []
+    for numbers in TuneConfig(trials=trials).rounds:
+        rounds += [try_round(MODEL, problem, GIVEN, rounds, numbers, part, parts) for part in range(parts)]
+    return rounds
+
+
+def optuna_search(problem, *arguments):
+    return choose_tuned(MODEL, problem, GIVEN, optuna_rounds(problem, *arguments))
 
 
 @pytest.fixture(scope="module")
@@ -43,13 +48,25 @@ def test_a_folds_own_labels_never_move_its_choice(problem, choose):
     assert first_folds_choice([]) == first_folds_choice([0]) != first_folds_choice([1, 2, 3, 4])
 
 
-def test_resumed_tuning_ends_where_one_run_would(problem, monkeypatch):
-    storage = InMemoryStorage()
-    optuna_search(problem, 11, storage)
-    resumed = optuna_search(problem, 13, storage)
-    assert resumed.trials.equals(optuna_search(problem, 13).trials)
-    monkeypatch.setattr(Trials, "of", None)
-    assert optuna_search(problem, 13, storage).settings == resumed.settings
+def test_tuning_that_is_shared_out_fits_each_setting_once_and_chooses_the_same(problem, monkeypatch):
+    whole, rounds = optuna_search(problem, 12), optuna_rounds(problem, 12, parts=3)
+    configs = [repr(config) for part in rounds for config in part.configs]
+    assert all(part.configs for part in rounds[:4]) and len(set(configs)) == len(configs)
+    monkeypatch.setattr(Problem, "judge", None)
+    shared = choose_tuned(MODEL, problem, GIVEN, rounds)
+    assert shared.trials.equals(whole.trials)
+    assert (shared.settings, shared.by_fold, shared.budget) == (whole.settings, whole.by_fold, "12 Optuna trials")
+
+
+def test_later_rounds_close_in_on_a_planted_best_without_repeating_each_other(problem, monkeypatch):
+    def planted(trials, config):
+        return [Trial(config.model_dump(), np.full(5, -abs(np.log(config.regularization / 0.6)) / 10))]
+
+    monkeypatch.setattr(Trials, "of", planted)
+    monkeypatch.setattr(Problem, "choosers", 1)
+    first, *_, last = ([own["regularization"] for own in part.configs] for part in optuna_rounds(problem, 40))
+    errors = [np.median(np.abs(np.log(np.divide(own, 0.6)))) for own in (first, last)]
+    assert errors[1] < errors[0] / 2 and len(set(last)) > 5
 
 
 def test_each_user_is_scored_by_their_folds_choice(problem):

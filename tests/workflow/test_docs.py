@@ -55,7 +55,11 @@ def kedro_run(workspace, words, coat):
     if "--load-versions" in words:
         version = workspace.versions("held_out")[0].parent.name
         return workspace.run(*(re.sub(r"\d{4}-.*Z", version, own) for own in words))
-    extra = [f"source={coat}"] * ("coat" in words) + [FEWER] * ("--env" in words)
+    extra = (
+        [f"source={coat}"] * ("coat" in words)
+        + ["coat.pipelines=ingest"] * ("demo+coat" in words)
+        + [FEWER] * ("--env" in words)
+    )
     fewer_workers = (own.replace("max_workers=8", "max_workers=2") for own in words)
     return workspace.run(*fewer_workers, "--params", ",".join([*extra, *given, SMALLER]))
 

@@ -120,15 +120,3 @@ def test_results_are_saved_when_the_tracking_server_goes_away(finished, empty, m
     assert "The results are saved" in output
     assert empty.table("leaderboard").equals(finished.table("leaderboard"))
     assert list(empty.path.glob("data/.runs/*.json"))  # so that the next run on that server ends what is open
-
-
-def test_tune_resumes_from_a_journal_cut_in_mid_line(empty):
-    def tune(trials):
-        empty.run("--pipelines", "ingest,tune", "--params", f"models=mf,tune.trials={trials},execution.reuse=false")
-        return empty.table("tune_settings")
-
-    whole = tune(3)
-    journal = next(empty.path.glob("data/06_models/demo/journal/*.jsonl"))
-    journal.write_bytes(journal.read_bytes()[: journal.stat().st_size // 2].rstrip()[:-3])
-    assert tune(3).equals(whole)
-    assert tune(3).equals(whole)  # Optuna forgives a bad line only while it is the last

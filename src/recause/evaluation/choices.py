@@ -85,8 +85,8 @@ class Problem:
         return [ClickJudge.under(protocol, self.clicks, self.held_out.validation) for protocol in self.held_out.rows]
 
     @property
-    def choosers_per_protocol(self) -> int:
-        return 1 if self._by_clicks else FOLDS
+    def choosers(self) -> int:
+        return len(self.held_out.rows) * (1 if self._by_clicks else FOLDS)
 
     @property
     def score_name(self) -> str:
@@ -116,7 +116,7 @@ class Problem:
         """`best` has each chooser's pick."""
         protocols, picks = list(self.held_out.rows), [trial.settings for trial in best]
         distinct = [settings for index, settings in enumerate(picks) if settings not in picks[:index]]
-        shape = len(protocols), self.choosers_per_protocol
+        shape = len(protocols), -1
         chosen = np.reshape([distinct.index(settings) for settings in picks], shape)
         by_fold = np.broadcast_to(chosen, (len(protocols), FOLDS)).tolist()
         means = np.array([trial.scores.reshape(shape).mean(1) for trial in tried])

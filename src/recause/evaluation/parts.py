@@ -1,6 +1,6 @@
 """One search's trials, shared out so that several workers can fit them. The outcome is the same."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,8 +20,13 @@ class Tried(Stored):
 def try_part(trials: Trials, budget: int, part: int, parts: int, is_first: bool) -> Tried:
     """For the second round, `trials` should know the first's."""
     points = first_round(budget) if is_first else np.concatenate(second_rounds(trials, budget))
-    configs = list(dict.fromkeys(trials.space.config_at(point.tolist()) for point in points))[part::parts]
-    return Tried(configs=[own.model_dump() for own in configs], trials=[trials.of(own) for own in configs])
+    return try_share(trials, (trials.space.config_at(point.tolist()) for point in points), part, parts)
+
+
+def try_share(trials: Trials, configs: Iterable[Config], part: int, parts: int) -> Tried:
+    """Fit one part of those that no earlier round did."""
+    share = [config for config in dict.fromkeys(configs) if config not in trials.known][part::parts]
+    return Tried(configs=[own.model_dump() for own in share], trials=[trials.of(own) for own in share])
 
 
 def known_trials(config: type[Config], parts: Sequence[Tried]) -> Mapping[Any, list[Trial]]:

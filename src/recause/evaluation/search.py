@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,7 +42,7 @@ class Trials:
         judge: Judge,
         known: Mapping[Config, list[Trial]] | None = None,
     ) -> None:
-        self._known = known or {}
+        self.known = known or {}
         self.space, self._clicks, self._seed, self._judge = space, clicks, seed, judge
         self._done: dict[Config, list[Trial]] = {}
 
@@ -51,8 +52,8 @@ class Trials:
 
     def of(self, config: Config) -> list[Trial]:
         """A config that diverges keeps only the stops that it reached."""
-        if config in self._known:
-            self._done[config] = self._known[config]
+        if config in self.known:
+            self._done[config] = self.known[config]
         if config not in self._done:
             trials = self._done[config] = []
             settings = config.model_dump()
@@ -66,6 +67,7 @@ class Trials:
         return self._done[config]
 
 
+@cache
 def _points(budget: int) -> list[np.ndarray]:
     with computing_on("cpu"):
         return np.split(SobolEngine(_MOST_SEARCHED, scramble=True, seed=0).draw(budget).numpy(), [(budget + 1) // 2])

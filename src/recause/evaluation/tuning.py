@@ -1,73 +1,107 @@
-"""A longer search with Optuna. Each chooser has its own study, so no fold's test rows steer its own search."""
+"""A longer search with Optuna. Each chooser has its own study, so no fold's test rows steer its own search.
 
-from collections.abc import Callable, Mapping
-from typing import Any
+Trials are proposed a round at a time, from the results of the earlier rounds, so that a round's can be fitted at once.
+"""
 
-import numpy as np
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
 import optuna
-from optuna.storages import BaseStorage
-from optuna.trial import FrozenTrial, TrialState
-from pydantic import Field
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
+from pydantic import Field, model_validator
 
 from recause.config import Config
 from recause.errors import RecauseError
 from recause.evaluation.choices import Choices, Problem
+from recause.evaluation.parts import Tried, try_share
 from recause.evaluation.search import Trial, Trials
 from recause.models.core.model import Model, Range
 from recause.storage import Stored
 
 _DIVERGED = -1.0  # below any score
+_MOST_ROUNDS = 100
 
 
 class TuneConfig(Config):
     trials: int = Field(60, ge=1, le=100_000, description="For each model and fold")
+    trials_per_round: int = Field(10, ge=1)
+
+    @model_validator(mode="after")
+    def _few_rounds(self) -> Self:
+        if len(self.rounds) > _MOST_ROUNDS:
+            raise ValueError(f"that makes over {_MOST_ROUNDS} rounds. Raise trials_per_round.")
+        return self
+
+    @property
+    def rounds(self) -> list[range]:
+        """The numbers of each round's trials."""
+        size = self.trials_per_round
+        return [range(first, min(first + size, self.trials)) for first in range(0, self.trials, size)]
+
+
+class Round(Tried):
+    """A part of one. Each part has all of the round's proposals."""
+
+    proposals: dict[str, list[dict[str, int | float]]]  # by trial number, then by chooser
 
 
 class Tuned(Stored):
     by_model: dict[str, Choices]
 
 
-def tune_settings(
-    model: Model[Any], problem: Problem, given: Mapping[str, Any], budget: int, storage: Callable[[str], BaseStorage]
-) -> Choices:
-    """`storage(name)` keeps finished trials, so a later call goes on from them and ends where one call would."""
+def try_round(
+    model: Model[Any],
+    problem: Problem,
+    given: Mapping[str, Any],
+    earlier: Sequence[Round],
+    numbers: range,
+    part: int = 0,
+    parts: int = 1,
+) -> Round:
+    """The outcome depends on neither `parts` nor how many rounds follow."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    trials = problem.trials(model, given)
-    journal = storage(f"{model.name}-{problem.digest(model, given)}")
-    best = []
+    trials = problem.trials(model, given, earlier)
+    places: dict[str, BaseDistribution] = {
+        key: FloatDistribution(0, 1) if isinstance(options, Range) else CategoricalDistribution(range(len(options)))
+        for key, options in trials.space.options.items()
+    }
+    proposals: dict[str, list[dict[str, Any]]] = {str(number): [] for number in numbers}
+    for chooser in range(problem.choosers):
+        study = optuna.create_study(direction="maximize")
+        for proposal, best in _history(trials, earlier, chooser):
+            value = float(best.scores[chooser]) if best else _DIVERGED
+            study.add_trial(optuna.trial.create_trial(params=proposal, distributions=places, value=value))
+        for number in numbers:  # the liar keeps a proposal away from the round's earlier ones
+            study.sampler = optuna.samplers.TPESampler(seed=number, constant_liar=True)
+            proposals[str(number)].append(study.ask(places).params)
+    configs = (_config(trials, proposal) for own in proposals.values() for proposal in own)
+    return Round(**dict(try_share(trials, configs, part, parts)), proposals=proposals)
+
+
+def choose_tuned(model: Model[Any], problem: Problem, given: Mapping[str, Any], rounds: Sequence[Round]) -> Choices:
+    trials, best = problem.trials(model, given, rounds), []
     tried: dict[str, Trial] = {}
-    for chooser in range(problem.choosers_per_protocol * len(problem.held_out.rows)):
-        study = optuna.create_study(storage=journal, study_name=str(chooser), direction="maximize", load_if_exists=True)
-        for number in range(len(_finished(study)), budget):
-            study.sampler = optuna.samplers.TPESampler(seed=number, constant_liar=False)
-            _try_one(study, trials, chooser)
-        own = [
-            Trial(done.user_attrs["settings"], np.array(done.user_attrs["scores"]))
-            for done in _finished(study)[:budget]
-            if done.value != _DIVERGED
-        ]
-        if not own:
+    for chooser in range(problem.choosers):
+        history = _history(trials, rounds, chooser)
+        if not (own := [trial for _, trial in history if trial]):
             raise RecauseError(f"Every trial of {model.name} diverged. Lower learning_rate.")
         best.append(max(own, key=lambda trial: trial.scores[chooser]))
         tried |= {repr(trial.settings): trial for trial in own}
-    return problem.choices(model, given, f"{budget} Optuna trials", best, list(tried.values()))
+    return problem.choices(model, given, f"{len(history)} Optuna trials", best, list(tried.values()))
 
 
-def _finished(study: optuna.Study) -> list[FrozenTrial]:
-    return study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
-
-
-def _try_one(study: optuna.Study, trials: Trials, chooser: int) -> None:
-    """Optuna proposes a place in each range or list of the space."""
-    asked = study.ask()
-    point = [
-        asked.suggest_float(key, 0, 1)
-        if isinstance(options, Range)
-        else (asked.suggest_categorical(key, range(len(options))) + 0.5) / len(options)
-        for key, options in trials.space.options.items()
+def _history(trials: Trials, rounds: Sequence[Round], chooser: int) -> list[tuple[dict[str, Any], Trial | None]]:
+    """The chooser's proposals in order, each with its best stopping point unless it diverged."""
+    proposals = {number: own[chooser] for part in rounds for number, own in part.proposals.items()}
+    return [
+        (proposal, max(trials.of(_config(trials, proposal)), key=lambda trial: trial.scores[chooser], default=None))
+        for proposal in proposals.values()
     ]
-    best = max(trials.of(trials.space.config_at(point)), key=lambda trial: trial.scores[chooser], default=None)
-    if best:
-        asked.set_user_attr("settings", best.settings)
-        asked.set_user_attr("scores", best.scores.tolist())
-    study.tell(asked, float(best.scores[chooser]) if best else _DIVERGED)
+
+
+def _config(trials: Trials, proposal: Mapping[str, Any]) -> Config:
+    """A proposal is a place in each range, and an index into each list."""
+    options = trials.space.options.items()
+    return trials.space.config_at(
+        [proposal[key] if isinstance(own, Range) else (proposal[key] + 0.5) / len(own) for key, own in options]
+    )

@@ -24,9 +24,11 @@ class ConfigLoader(OmegaConfigLoader):
 
     def __init__(self, conf_source: str, env: str | None = None, **options: Any) -> None:
         folder = Path(conf_source)
+        if env == "demo" and not (folder / env).is_dir():  # so that a grid can name the default one
+            env = None
         if env and folder.is_dir() and not (folder / env).is_dir():
             known = [path.name for path in folder.iterdir() if path.is_dir() and path.name != "base"]
-            raise RecauseError(f"Unknown environment '{env}'. {suggest(env, known)}")
+            raise RecauseError(f"Unknown environment '{env}'. {suggest(env, [*known, 'demo'])}")
         if folder.is_dir() and not (folder / "base").is_dir():
             options["base_env"] = str(shipped_conf() / "base")
         super().__init__(conf_source, env, **options)

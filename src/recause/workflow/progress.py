@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from typing import Self
 
 from kedro.pipeline import Node, Pipeline
 from rich.console import Console
@@ -11,35 +10,25 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 from recause.workflow.outcomes import Outcome
 
 
+def progress_bars(console: Console) -> Progress:
+    columns = TextColumn("{task.description}"), BarColumn(24), MofNCompleteColumn(), TextColumn("{task.fields[note]}")
+    return Progress(*columns, console=console, disable=not console.is_terminal, refresh_per_second=4)
+
+
 class RunProgress:
     """Without a terminal there are no bars, only a line as each pipeline ends."""
 
-    def __init__(self, pipeline: Pipeline, registered: Mapping[str, Pipeline], console: Console) -> None:
-        self._console = console
+    def __init__(self, bars: Progress, pipeline: Pipeline, registered: Mapping[str, Pipeline], label: str) -> None:
+        self._bars, self._console = bars, bars.console
         order = [name for name in registered if name != "__default__"]
         self._groups = {node.name: name for name in order for node in registered[name].nodes}
         self._left = Counter(self._groups.get(node.name, "report") for node in pipeline.nodes)
         self._seconds = dict.fromkeys(self._left, 0.0)
         self._states: dict[str, Counter[str]] = {group: Counter() for group in self._left}
-        columns = (
-            TextColumn("{task.description}"),
-            BarColumn(24),
-            MofNCompleteColumn(),
-            TextColumn("{task.fields[note]}"),
-        )
-        self._bars = Progress(*columns, console=console, disable=not console.is_terminal, refresh_per_second=4)
+        self._titles = {group: f"{label} {group}".strip() for group in [*order, "report"] if group in self._left}
         self._tasks = {
-            group: self._bars.add_task(group, total=self._left[group], note="")
-            for group in [*order, "report"]
-            if group in self._left
+            group: bars.add_task(title, total=self._left[group], note="") for group, title in self._titles.items()
         }
-
-    def __enter__(self) -> Self:
-        self._bars.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._bars.stop()
 
     def node_started(self, node: Node) -> None:
         self._bars.update(self._tasks[self._groups.get(node.name, "report")], note=node.name.partition(".")[2])
@@ -56,4 +45,4 @@ class RunProgress:
         note = ", ".join([f"{self._seconds[group]:.1f} s", *skipped])
         self._bars.update(self._tasks[group], advance=1, note=note)
         if not self._left[group] and not self._console.is_terminal:
-            self._console.print(f"{group} finished in {note}")
+            self._console.print(f"{self._titles[group]} finished in {note}")

@@ -1,6 +1,7 @@
 """Taking each node once its inputs are settled: leave it out, reuse it, or have it run."""
 
 import heapq
+from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from copy import copy
 from dataclasses import dataclass, field
@@ -20,7 +21,6 @@ from recause.workflow.checkpoint_dataset import CheckpointDataset
 from recause.workflow.code import code_hash
 from recause.workflow.datasets import ArtifactDataset
 from recause.workflow.jobs import Done, Job
-from recause.workflow.journal_dataset import JournalDataset
 from recause.workflow.left_out import without
 from recause.workflow.lineage import Known, Lineage
 from recause.workflow.outcomes import Outcome, Watcher
@@ -34,38 +34,48 @@ from recause.workflow.workers import ThisProcess, Workers
 class Schedule:
     """For one run. `known` starts with its stored inputs, and gains every output."""
 
+    pipeline: Pipeline
     preflight: Preflight
     known: dict[str, Known]
     config: ExecutionConfig
     run_id: str
     here: ThisProcess
     workers: Workers
-    watchers: list[Watcher]
+    watchers: Sequence[Watcher]
     outcomes: list[Outcome] = field(default_factory=list)
 
-    def run(self, pipeline: Pipeline) -> None:
-        nodes = pipeline.nodes
-        places = {node: place for place, node in enumerate(nodes)}
-        graph = TopologicalSorter(pipeline.node_dependencies)
-        graph.prepare()
-        ready: list[int] = []
-        running: dict[Future[Done], Job] = {}
-        whole = {node.name: node for node in nodes}  # a job's node may have fewer inputs
-        while graph.is_active():
-            for node in graph.get_ready():
-                heapq.heappush(ready, places[node])
-            if finished := next((future for future in running if future.done()), None):
-                job = running.pop(finished)
-                self._collect(job, finished)
-                graph.done(whole[job.node.name])
-            elif ready and len(running) < self.workers.slots():
-                node = nodes[heapq.heappop(ready)]
-                if needed := self._settle(node):
-                    running[self._start(needed, self.here if needed.stamps else self.workers)] = needed
-                else:
-                    graph.done(node)
-            else:
-                wait(running, return_when=FIRST_COMPLETED)
+    def __post_init__(self) -> None:
+        self._nodes = self.pipeline.nodes
+        self._places = {node.name: place for place, node in enumerate(self._nodes)}
+        self._graph = TopologicalSorter(self.pipeline.node_dependencies)
+        self._graph.prepare()
+        self._ready: list[int] = []
+        self.running: dict[Future[Done], Job] = {}
+
+    @property
+    def is_finished(self) -> bool:
+        return not self._graph.is_active()
+
+    def collect_one(self) -> bool:
+        """Whether a job had ended."""
+        if finished := next((future for future in self.running if future.done()), None):
+            job = self.running.pop(finished)
+            self._collect(job, finished)
+            self._graph.done(self._nodes[self._places[job.node.name]])  # a job's own node may have fewer inputs
+        return finished is not None
+
+    def take_one(self) -> bool:
+        """Whether a node was ready."""
+        for node in self._graph.get_ready():
+            heapq.heappush(self._ready, self._places[node.name])
+        if not self._ready:
+            return False
+        node = self._nodes[heapq.heappop(self._ready)]
+        if needed := self._settle(node):
+            self.running[self._start(needed, self.here if needed.stamps else self.workers)] = needed
+        else:
+            self._graph.done(node)
+        return True
 
     def run_here(self, node: Node) -> Done:
         job = self._job(node)
@@ -109,8 +119,8 @@ class Schedule:
 
     def _stamp(self, name: str, entry: AbstractDataset) -> Any:
         """For an input with no lineage, something that changes whenever it may have."""
-        if is_parameter(name) or isinstance(entry, ArtifactDataset | CheckpointDataset | JournalDataset):
-            return None  # a checkpoint or a journal only saves time
+        if is_parameter(name) or isinstance(entry, ArtifactDataset | CheckpointDataset):
+            return None  # a checkpoint only saves time
         return entry.stamps() if isinstance(entry, SourceDataset) else self.run_id
 
     def _start(self, job: Job, workers: Workers) -> Future[Done]:
@@ -159,3 +169,13 @@ class Schedule:
         if not isinstance(entry, ArtifactDataset):
             raise TypeError(f"{name} needs a catalog entry of one of the types in recause.workflow.datasets.")
         return entry
+
+
+def run_together(schedules: Sequence[Schedule]) -> None:
+    """On the same workers. A later one gets those that the earlier ones leave idle."""
+    while not all(own.is_finished for own in schedules):
+        if any(own.collect_one() for own in schedules):
+            continue
+        running = [future for own in schedules for future in own.running]
+        if not (len(running) < schedules[0].workers.slots() and any(own.take_one() for own in schedules)):
+            wait(running, return_when=FIRST_COMPLETED)

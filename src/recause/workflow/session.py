@@ -1,10 +1,10 @@
 """Kedro's session, with our runner and with short messages for mistakes."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from importlib.metadata import version as version_of
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from kedro.framework.project import pipelines
@@ -15,17 +15,59 @@ from recause.errors import RecauseError, suggest
 from recause.workflow.code import require_unchanged_source
 from recause.workflow.conf import current_parameters
 from recause.workflow.failures import unwrapped
+from recause.workflow.grid import environments, parameters_of_each
 from recause.workflow.interrupts import sigterm_interrupts
 from recause.workflow.live import living
+
+if TYPE_CHECKING:
+    from recause.workflow.runs import Run
 
 
 class Session(KedroSession):
     def run(self, **options: Any) -> dict[str, Any]:  # type: ignore[override]
-        with _short_errors(), sigterm_interrupts(), living(self._project_path, self.session_id) as version:
+        """Kedro wants a run to end inside its session, so each environment's begins inside the one before."""
+        with _short_errors(), sigterm_interrupts(), self._grid() as sessions:
+            workers, outputs = self._execution(options.get("runner")), {}
+            checked: list[Run] = []
+
+            def go_on(run: "Run") -> None:
+                from recause.workflow.runs import carry_out
+
+                _require_own_entries(run, checked)
+                checked.append(run)
+                if len(checked) == len(sessions):
+                    carry_out(checked)
+                else:
+                    shared = run.request.execution.model_dump(include={"workers", "scheduler"})
+                    outputs.update(sessions[len(checked)]._run_own(options, shared, go_on))
+
+            try:
+                return sessions[0]._run_own(options, workers, go_on) | outputs
+            except Exception as error:
+                if len(sessions) > max(1, len(checked)) and isinstance(shown := unwrapped(error), RecauseError):
+                    raise RecauseError(f"{sessions[len(checked)].store['env']}: {shown}") from error
+                raise
+
+    @contextmanager
+    def _grid(self) -> Iterator[list[Any]]:
+        """A session for each environment."""
+        if len(names := environments(self.store.get("env"))) < 2:
+            yield [self]
+            return
+        with ExitStack() as stack:
+            yield [
+                stack.enter_context(self.create(self._project_path, self.save_on_close, name, own, self._conf_source))
+                for name, own in parameters_of_each(names, self.store.get("runtime_params", {})).items()
+            ]
+
+    def _run_own(
+        self, options: dict[str, Any], workers: dict[str, Any], then: "Callable[[Run], None]"
+    ) -> dict[str, Any]:
+        with living(self._project_path, self.session_id) as version:
             self.session_id = self._store["session_id"] = version
-            execution = self._execution(options.get("runner"))
             self._check(options)
-            from recause.workflow.runner import Request, TrackedRunner  # loads torch and MLflow
+            from recause.workflow.runner import TrackedRunner  # loads torch
+            from recause.workflow.runs import Request
 
             request = Request(
                 workspace=self._project_path,
@@ -33,10 +75,10 @@ class Session(KedroSession):
                 given_parameters=self.store.get("runtime_params", {}),
                 load_versions=options.get("load_versions") or {},
                 tags=self._tags(),
-                execution=current_parameters().execution.model_copy(update=execution),
+                execution=current_parameters().execution.model_copy(update=workers),
             )
-            options["runner"] = TrackedRunner(request)
-            options["only_missing_outputs"] = False  # Kedro would keep stale ones. Reuse does what is meant.
+            # With only_missing_outputs Kedro would keep stale ones. Reuse does what is meant.
+            options = options | {"runner": TrackedRunner(request, then), "only_missing_outputs": False}
             return super().run(**options)
 
     def _execution(self, runner: AbstractRunner | None) -> dict[str, Any]:
@@ -76,6 +118,13 @@ class Session(KedroSession):
         if git := self.store.get("git"):
             tags |= {"mlflow.source.git.commit": git["commit_sha"], "git_dirty": str(git["dirty"])}
         return tags
+
+
+def _require_own_entries(run: "Run", others: "list[Run]") -> None:
+    if any(
+        (own.dataset, own.request.execution.storage) == (run.dataset, run.request.execution.storage) for own in others
+    ):
+        raise RecauseError(f"An earlier environment also stores {run.dataset}. Give one its own execution.storage.")
 
 
 @contextmanager

@@ -21,10 +21,8 @@ def search(
     model: str,
 ) -> Choices:
     problem = Problem(log, held_out, config.metric)
-    ready = tuned.by_model.get(model) if tuned and config.use_tuned else None
-    if ready and ready.problem == problem.digest(models[model], given):
-        return ready
-    return choose_settings(models[model], problem, given, config.trials, parts)
+    ready = _already_tuned(problem, model, given, config, tuned)
+    return ready or choose_settings(models[model], problem, given, config.trials, parts)
 
 
 def try_some(
@@ -32,14 +30,24 @@ def try_some(
     held_out: HeldOut,
     given: dict[str, Any],
     config: SearchConfig,
-    *first: Tried,
+    tuned: Tuned | None,
+    *earlier: Tried,
     model: str,
     part: int,
     parts: int,
+    is_first: bool,
 ) -> Tried:
-    """A part of the first round or, given that round, of the second."""
-    trials = Problem(log, held_out, config.metric).trials(models[model], given, first)
-    return try_part(trials, config.trials, part, parts, is_first=not first)
+    problem = Problem(log, held_out, config.metric)
+    if _already_tuned(problem, model, given, config, tuned):
+        return Tried(configs=[], trials=[])
+    return try_part(problem.trials(models[model], given, earlier), config.trials, part, parts, is_first)
+
+
+def _already_tuned(
+    problem: Problem, model: str, given: dict[str, Any], config: SearchConfig, tuned: Tuned | None
+) -> Choices | None:
+    ready = tuned.by_model.get(model) if tuned and config.use_tuned else None
+    return ready if ready and ready.problem == problem.digest(models[model], given) else None
 
 
 def train(log: Log, held_out: HeldOut, choices: Choices, *, seed: int) -> CrossFit:

@@ -1,6 +1,9 @@
 """ReCRec: choose settings for each fold of users, then fit them with each seed."""
 
-from kedro.pipeline import Pipeline
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from kedro.pipeline import Node, Pipeline
 
 from recause.pipelines.parameters import Parameters
 from recause.pipelines.recrec.nodes import list_settings, search, train, try_some
@@ -16,23 +19,15 @@ def create_pipeline(parameters: Parameters) -> Pipeline:
 
 
 def fit_models(group: str, names: list[str], parameters: Parameters) -> Pipeline:
-    entry, parts = parameters.entry, parameters.execution.search_parts
+    entry = parameters.entry
     data = [entry("log"), entry("held_out")]
     nodes = []
     for name in names:
-        choices, settings = entry(name, "choices"), [*data, f"params:settings.{name}", "params:search"]
-        tried: list[str] = []
-        for number in (1, 2) if parts > 1 else ():
-            inputs = [*settings, *tried]
-            for part in range(parts):
-                label = f"round_{number}_part_{part}"
-                tried.append(entry(name, f"{label}_trials"))
-                nodes.append(
-                    step(f"preference.{name}.{label}", try_some, inputs, tried[-1], model=name, part=part, parts=parts)
-                )
-        nodes.append(
-            step(f"preference.{name}.search", search, [*settings, entry("tuned"), *tried], choices, model=name)
-        )
+        choices, inputs = entry(name, "choices"), [*data, f"params:settings.{name}", "params:search", entry("tuned")]
+        rounds = [{"is_first": True}, {"is_first": False}] if parameters.execution.search_parts > 1 else []
+        parts = in_rounds(parameters, "preference", name, try_some, inputs, "trials", rounds)
+        tried = [part.outputs[0] for part in parts]
+        nodes += [*parts, step(f"preference.{name}.search", search, [*inputs, *tried], choices, model=name)]
         nodes += [
             step(
                 f"preference.{name}.train_seed_{seed}",
@@ -47,3 +42,24 @@ def fit_models(group: str, names: list[str], parameters: Parameters) -> Pipeline
         searches = [entry(name, "choices") for name in names]
         nodes.append(step(f"preference.list_{group}_settings", list_settings, searches, entry(f"{group}_settings")))
     return Pipeline(nodes)
+
+
+def in_rounds(
+    parameters: Parameters,
+    group: str,
+    model: str,
+    function: Callable[..., Any],
+    inputs: list[str],
+    kind: str,
+    rounds: Sequence[Mapping[str, Any]],
+) -> list[Node]:
+    """The parts of a search's rounds, given each round's keywords. A part also takes those of all earlier rounds."""
+    nodes: list[Node] = []
+    parts = parameters.execution.search_parts
+    for number, own in enumerate(rounds, 1):
+        taken = [*inputs, *(node.outputs[0] for node in nodes)]
+        for part in range(parts):
+            label, fixed = f"round_{number}_part_{part}", {"model": model, "part": part, "parts": parts, **own}
+            output = parameters.entry(model, f"{label}_{kind}")
+            nodes.append(step(f"{group}.{model}.{label}", function, taken, output, **fixed))
+    return nodes

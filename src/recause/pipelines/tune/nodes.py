@@ -1,28 +1,31 @@
-from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
-from optuna.storages import BaseStorage
 
 from recause.data.log import Log
 from recause.data.splits import HeldOut
 from recause.evaluation.choices import Choices, Problem
-from recause.evaluation.tuning import TuneConfig, Tuned, tune_settings
+from recause.evaluation.tuning import Round, Tuned, choose_tuned, try_round
 from recause.models import models
 from recause.pipelines.recrec.nodes import list_settings
 
 
-def tune(
+def try_some(
     log: Log,
     held_out: HeldOut,
     given: dict[str, Any],
     metric: str,
-    config: TuneConfig,
-    journal: Callable[[str], BaseStorage],
-    *,
+    *earlier: Round,
     model: str,
-) -> Choices:
-    return tune_settings(models[model], Problem(log, held_out, metric), given, config.trials, journal)
+    numbers: range,
+    part: int,
+    parts: int,
+) -> Round:
+    return try_round(models[model], Problem(log, held_out, metric), given, earlier, numbers, part, parts)
+
+
+def choose(log: Log, held_out: HeldOut, given: dict[str, Any], metric: str, *rounds: Round, model: str) -> Choices:
+    return choose_tuned(models[model], Problem(log, held_out, metric), given, rounds)
 
 
 def gather_models(*searches: Choices) -> tuple[Tuned, pd.DataFrame]:

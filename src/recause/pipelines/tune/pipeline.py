@@ -3,16 +3,19 @@
 from kedro.pipeline import Pipeline
 
 from recause.pipelines.parameters import Parameters
-from recause.pipelines.tune.nodes import gather_models, tune
+from recause.pipelines.recrec.pipeline import in_rounds
+from recause.pipelines.tune.nodes import choose, gather_models, try_some
 from recause.pipelines.wiring import step
 
 
 def create_pipeline(parameters: Parameters) -> Pipeline:
     entry, nodes = parameters.entry, []
     for name in parameters.models:
-        settings = [f"params:settings.{name}", "params:search.metric", "params:tune"]
-        inputs = [entry("log"), entry("held_out"), *settings, entry("journal")]
-        nodes.append(step(f"tune.{name}", tune, inputs, entry(name, "tuning"), model=name))
+        inputs = [entry("log"), entry("held_out"), f"params:settings.{name}", "params:search.metric"]
+        rounds = [{"numbers": numbers} for numbers in parameters.tune.rounds]
+        parts = in_rounds(parameters, "tune", name, try_some, inputs, "proposals", rounds)
+        tried = [part.outputs[0] for part in parts]
+        nodes += [*parts, step(f"tune.{name}.choose", choose, [*inputs, *tried], entry(name, "tuning"), model=name)]
     searches = [entry(name, "tuning") for name in parameters.models]
     return Pipeline(
         [*nodes, step("tune.gather_models", gather_models, searches, [entry("tuned"), entry("tune_settings")])]
