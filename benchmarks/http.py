@@ -11,6 +11,7 @@ from recause.pipelines.planning import nodes
 from recause.planning.environment import EnvironmentConfig
 from recause.planning.outlook import SimulatorConfig
 from recause.planning.overexposure import measure_repetition
+from recause.planning.policies import policies
 from recause.planning.ppo import PPOConfig
 from recause.planning.users.fitting import fit_user_model
 from recause.planning.users.model import UserModelConfig
@@ -49,7 +50,7 @@ def main():
     model = fit_user_model(log, UserModelConfig(epochs=3), measure_repetition(log, 1800), kind="causal", seed=0)
     rules = nodes.make_rules(EnvironmentConfig(), log, truth, dataset="demo")
     planners = nodes.train(rules, model, SimulatorConfig(), PPOConfig(rounds=2), seed=0)
-    planner = nodes.export_planner(log, rules, truth, model, planners)
+    planner = nodes.export_planner(log, rules, truth, model, planners, policy=policies["cirs"])
     rows = [{"user": user, "items": list(items[:STEPS]), "rewards": [1.0] * STEPS} for user in users[:USERS]]
     compare(
         f"Next items after {STEPS} steps",

@@ -64,7 +64,7 @@ def test_the_exposure_analysis_adds_up(world, problem):
 
 def test_a_sweep_finds_the_planted_dimension(problem):
     choices = fitted(problem, "recrec-i", epochs=30).choices
-    table = vary_setting(problem, choices, "dimension", [1, 8], 1).query(
+    table = vary_setting(models[choices.model], problem, choices, "dimension", [1, 8], 1).query(
         "protocol == 'holdout' and metric == 'ndcg_at_5'"
     )
     assert table.change.tolist() == pytest.approx([0, table["mean"].diff().iloc[1]])

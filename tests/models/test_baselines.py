@@ -9,6 +9,7 @@ from recause.errors import RecauseError
 from recause.models import models
 from recause.models.biser import Autoencoder, BISERConfig
 from recause.models.core.clicks import Clicks
+from recause.models.ease import invert
 
 Y = np.random.default_rng(0).random((30, 20)) < 0.25
 CLICKS = Clicks(*np.nonzero(Y), Y.shape)
@@ -46,6 +47,16 @@ def test_an_epoch_of_expomf_is_liangs_iteration():
     items = solve(posterior().T, Y.T, users)
     np.testing.assert_allclose(second.preference.rows(torch.arange(30)), users @ items.T, atol=1e-4)
     np.testing.assert_allclose(second.exposure.items[:, 0], posterior().mean(0), atol=1e-5)
+
+
+@pytest.mark.parametrize("regularization", [1e-3, 1])
+def test_eases_inverse_by_panels_is_the_plain_one_even_with_fewer_users_than_items(regularization):
+    generator = torch.Generator().manual_seed(0)
+    clicks = (torch.rand(200, 1100, generator=generator) < 0.3 * torch.rand(1100, generator=generator) ** 4).float()
+    gram = clicks.T @ clicks + regularization * clicks.sum(0).mean() * torch.eye(1100)
+    expected = torch.linalg.inv(gram.double()).float()
+    invert(gram)
+    torch.testing.assert_close(*(clicks @ (own / own.diagonal()) for own in (gram, expected)), rtol=0, atol=1e-3)
 
 
 def test_bisers_gradient_is_autograds():

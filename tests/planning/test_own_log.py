@@ -10,6 +10,7 @@ from recause.pipelines.planning import nodes
 from recause.pipelines.user_model.nodes import measure_own_repetition
 from recause.planning.environment import EnvironmentConfig
 from recause.planning.outlook import SimulatorConfig
+from recause.planning.policies import policies
 from recause.planning.ppo import PPOConfig
 from recause.planning.results import planning_table
 from recause.planning.rules import logged_pairs, simulate_truth
@@ -32,10 +33,10 @@ def test_clicks_alone_give_a_planner_for_every_user_from_a_sample(world, monkeyp
     planners = nodes.train(rules, model, SimulatorConfig(), PPOConfig(rounds=2), seed=0)
     assert (truth.reward.shape, set(truth.reward.flat), model.only_clicks) == ((100, 300), {0, 1}, True)
 
-    table = planning_table([nodes.play(rules, truth, model, planners, policy="cirs", seed=0)])
+    table = planning_table([nodes.play(rules, truth, model, planners, policy=policies["cirs"], seed=0)])
     assert (set(table.environment), set(table.protocol)) == ({"log-simulated"}, {"simulated"})
 
-    planner = nodes.export_planner(log, rules, truth, model, planners)
+    planner = nodes.export_planner(log, rules, truth, model, planners, policy=policies["cirs"])
     users = np.setdiff1d(np.arange(600), model.playable[0])
     first = planner.next_items([f"u{user}" for user in users], [[]] * 500, [[]] * 500)
     items = np.array([int(item[1:]) for item in first])

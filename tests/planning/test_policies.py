@@ -45,7 +45,7 @@ def test_cirs_beats_its_control_and_both_rules_where_users_tire(world, environme
             nodes.train(environment.rules, model, SimulatorConfig(), PPOConfig(), seed=0).write(tmp_path / name)
             plan = Planners.read(tmp_path / name)
         results.append(
-            nodes.play(environment.rules, world.truth, model, plan, policy=name, seed=0, modes=["no_repeat"])
+            nodes.play(environment.rules, world.truth, model, plan, policy=policies[name], seed=0, modes=["no_repeat"])
         )
     pairs = planning_comparisons(results)
     assert pairs.query("second == 'cirs'")["first"].tolist() == ["oracle"]
@@ -56,7 +56,7 @@ def test_the_planner_keeps_users_even_if_rewards_dwarf_the_gaps_in_its_estimate(
     model = user_models["plain"]
     flat = model.model_copy(update={"interest": 0.4 + 0.001 * model.interest})
     planners = nodes.train(environment.rules, flat, SimulatorConfig(), PPOConfig(rounds=1), seed=0)
-    played = nodes.play(environment.rules, world.truth, flat, planners, policy="cirs", seed=0, modes=["free"])
+    played = nodes.play(environment.rules, world.truth, flat, planners, policy=policies["cirs"], seed=0, modes=["free"])
     assert played.means().length["free"] > 29
 
 
@@ -65,7 +65,7 @@ def test_no_policy_plays_a_blocked_pair(world, environment, user_models, name):
     model, policy = user_models["causal"], policies[name]
     rules = environment.rules.model_copy(update={"blocked": model.interest > model.interest.median(1, keepdim=True)[0]})
     plan = SimulatorConfig() if policy.takes == "outlook" else None
-    steps = nodes.play(rules, world.truth, model, plan, policy=name, seed=0, modes=["free"]).steps
+    steps = nodes.play(rules, world.truth, model, plan, policy=policies[name], seed=0, modes=["free"]).steps
     assert not rules.blocked.numpy()[steps.user, steps.item].any()
 
 
@@ -91,7 +91,7 @@ def test_a_folds_own_rewards_never_pick_its_contender():
 
 
 def test_the_table_is_the_sessions_own_arithmetic(world, environment):
-    played = nodes.play(environment.rules, world.truth, policy="random", seed=0, modes=["free"])
+    played = nodes.play(environment.rules, world.truth, policy=policies["random"], seed=0, modes=["free"])
     steps, means = played.steps, planning_table([played]).set_index("metric")["mean"]
     dominant = environment.rules.dominant.numpy()
     assert 0.5 < dominant.mean() < 1

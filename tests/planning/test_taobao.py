@@ -10,6 +10,7 @@ from recause.pipelines.planning import action_nodes, nodes
 from recause.planning.environment import EnvironmentConfig
 from recause.planning.outlook import SimulatorConfig
 from recause.planning.ppo import NetworkConfig, PPOConfig
+from recause.planning.taobao import action_policies
 from recause.planning.taobao.environment import ActionRules, ActionSessions, uniform_log
 from recause.planning.taobao.planner import make_agents
 from recause.planning.taobao.users import fit_action_model
@@ -81,7 +82,12 @@ def test_the_published_simulator_gives_the_known_figures_and_can_be_planned_in(p
         log, UserModelConfig(epochs=4, learning_rate=0.005, batch_size=1024), kind="causal", seed=0
     )
     planners = nodes.train(rules, model, SimulatorConfig(), PPOConfig(rounds=30, passes=2, learning_rate=0.002), seed=0)
-    assert action_nodes.play(rules, networks, policy="random", seed=0).means().length["free"] == pytest.approx(
-        2, abs=0.05
+    assert action_nodes.play(rules, networks, policy=action_policies["random"], seed=0).means().length[
+        "free"
+    ] == pytest.approx(2, abs=0.05)
+    assert (
+        action_nodes.play(rules, networks, model, planners, policy=action_policies["cirs"], seed=0)
+        .means()
+        .reward["free"]
+        > 125
     )
-    assert action_nodes.play(rules, networks, model, planners, policy="cirs", seed=0).means().reward["free"] > 125

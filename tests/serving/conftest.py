@@ -7,6 +7,7 @@ from recause.pipelines.planning import nodes
 from recause.planning.environment import EnvironmentConfig
 from recause.planning.outlook import SimulatorConfig
 from recause.planning.overexposure import measure_repetition
+from recause.planning.policies import policies
 from recause.planning.ppo import PPOConfig
 from recause.planning.users.fitting import fit_user_model
 from recause.planning.users.model import UserModelConfig
@@ -20,8 +21,8 @@ def planned(world):
     model = fit_user_model(log, config, measure_repetition(log, 1800), kind="causal", seed=0)
     rules = nodes.make_rules(EnvironmentConfig(horizon=12), log, truth, dataset="demo")
     planners = nodes.train(rules, model, SimulatorConfig(strength=[30, 1]), PPOConfig(rounds=4), seed=0)
-    played = nodes.play(rules, truth, model, planners, policy="cirs", seed=0, modes=["no_repeat", "free"])
-    return nodes.export_planner(log, rules, truth, model, planners), played
+    played = nodes.play(rules, truth, model, planners, policy=policies["cirs"], seed=0, modes=["no_repeat", "free"])
+    return nodes.export_planner(log, rules, truth, model, planners, policy=policies["cirs"]), played
 
 
 @pytest.fixture(scope="session")

@@ -139,7 +139,7 @@ def test_a_session_is_the_apis(models, servers):
         ("planner", [{"user": float(LONG)}], {}, "Each user must be a whole number"),
         ("planner", [{"user": True}], {}, "Each user must be a whole number"),
         ("planner", [{"user": 10**30}], {}, "knows no user"),
-        ("planner", [{"user": LONG, "items": ["0123"], "rewards": [1]}], {}, "knows no item '0123'"),
+        ("planner", [{"user": LONG, "items": ["0123"], "rewards": [1]}], {}, "knows no item ['0123']"),
         ("planner", [{"user": LONG, "items": "123", "rewards": [1]}], {}, "Column 'items' must hold a list"),
         ("planner", [{"user": LONG, "items": ["123"]}], {}, "Each item needs one reward"),
         ("planner", [{"user": LONG, "items": ["123"], "rewards": ["good"]}], {}, "A reward must be a number"),

@@ -61,10 +61,10 @@ def test_a_bad_reward_is_refused_and_the_session_goes_on(planner, reward):
 def test_other_mistakes_name_their_cause(planner):
     session = planner.start("u1")
     for call, cause in [
-        (lambda: planner.start("nobody"), "no user 'nobody'"),
-        (lambda: planner.start(["u1"]), r"no user \['u1'\]"),
+        (lambda: planner.start("nobody"), r"no user \['nobody'\]"),
+        (lambda: planner.start(["u1"]), "must be text or a number"),
         (lambda: session.report(1), "next_item"),
-        (lambda: planner.next_items(["u1"], [["u1"]], [[1]]), "no item 'u1'"),
+        (lambda: planner.next_items(["u1"], [["u1"]], [[1]]), r"no item \['u1'\]"),
         (lambda: planner.next_items(["u1"], [["i1"]], [[]]), "Each item needs one reward"),
         (lambda: planner.next_items(["u1"], ["i1"], [1]), "must be lists"),
         (lambda: planner.next_items(["u1"], [], []), "for each user"),

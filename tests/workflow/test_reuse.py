@@ -105,6 +105,15 @@ def test_a_changed_source_file_redoes_the_nodes_that_can_run_it(workspace, edit)
     assert {"preference.mf.search", "preference.mf.train_seed_0"} <= workspace.nodes("ran")
 
 
+def test_work_on_one_model_or_policy_retrains_no_other(workspace, edit):
+    edit("models/popularity.py")
+    edit("planning/policies/avoid.py")  # the oracle's
+    workspace.run()
+    redone = {name for name in workspace.nodes("ran") if "_seed_" in name}
+    steps = "preference.popularity.train", "preference.popularity.score", "sessions.oracle.play"
+    assert redone == {f"{step}_seed_{seed}" for step in steps for seed in (0, 1)}
+
+
 def test_a_process_that_outlived_an_edit_refuses_to_run(empty, edit):
     edit("models/mf.py", restart=False)
     assert "Restart" in empty.refuse()

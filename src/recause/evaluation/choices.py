@@ -12,16 +12,17 @@ import pandas as pd
 from pydantic import Field
 
 from recause.config import Config
+from recause.data.columns import CLICK, ITEM, USER
 from recause.data.log import Log
 from recause.data.splits import FOLDS, HeldOut
 from recause.evaluation.parts import Tried, known_trials
-from recause.evaluation.protocols import rank_among_rows
-from recause.evaluation.ranking import METRICS
+from recause.evaluation.ranking import METRICS, ranking_metrics
 from recause.evaluation.search import DEFAULT_TRIALS, Settings, Trial, Trials, search
 from recause.evaluation.space import SearchSpace
 from recause.evaluation.validation import ClickJudge
 from recause.models.core.clicks import Clicks
 from recause.models.core.model import Model
+from recause.models.core.pairs import Pairs
 from recause.models.core.scorers import Scorer
 from recause.storage import Stored
 
@@ -84,6 +85,14 @@ class Problem:
     def _click_judges(self) -> list[ClickJudge]:
         return [ClickJudge.under(protocol, self.clicks, self.held_out.validation) for protocol in self.held_out.rows]
 
+    @cached_property
+    def _tested(self) -> tuple[Pairs, list[np.ndarray]]:
+        """The pairs of all protocols, which mostly overlap, and each protocol's places among them."""
+        n_items, tables = self.clicks.n_items, self.held_out.rows.values()
+        keys = [rows[USER].to_numpy(np.int64) * n_items + rows[ITEM].to_numpy() for rows in tables]
+        every = np.unique(np.concatenate(keys))
+        return Pairs(*np.divmod(every, n_items), self.clicks.shape), [every.searchsorted(own) for own in keys]
+
     @property
     def choosers(self) -> int:
         return len(self.held_out.rows) * (1 if self._by_clicks else FOLDS)
@@ -96,9 +105,11 @@ class Problem:
         """For each protocol, one score from held-out clicks, or else for each fold the other folds' mean metric."""
         if self._by_clicks:
             return np.concatenate([judge(scorer) for judge in self._click_judges])
-        scores = []
-        for rows in self.held_out.rows.values():
-            users, values = rank_among_rows(scorer, rows, [cutoff_of(self.metric)])
+        pairs, places = self._tested
+        scores, preference = [], scorer.preference.at_all(pairs).numpy(force=True)
+        for rows, place in zip(self.held_out.rows.values(), places, strict=True):
+            user, click = rows[USER].to_numpy(), rows[CLICK].to_numpy()
+            users, values = ranking_metrics(user, click, preference[place], [cutoff_of(self.metric)])
             scores += [values[self.metric][self.held_out.fold[users] != fold].mean() for fold in range(FOLDS)]
         return np.array(scores)
 

@@ -30,7 +30,9 @@ def ranking_metrics(
     # Everything below is [users, ranks]. A tie is a run of keys that differ only in the relevance bit.
     ranks = np.arange(min(max(cutoffs), sizes.max(initial=1)))
     row = starts + np.minimum(ranks, sizes - 1)
-    tie_start, tie_end = np.searchsorted(keys, keys[row] & ~1), np.searchsorted(keys, keys[row] | 1, "right")
+    opens = np.diff(keys >> 1, prepend=-1, append=-1) != 0
+    edges, tie = np.flatnonzero(opens), np.cumsum(opens, dtype=np.int32)[row]
+    tie_start, tie_end = edges[tie - 1], edges[tie]
     tie_size, tie_hits = tie_end - tie_start, hits_before[tie_end] - hits_before[tie_start]
     hit = np.where(ranks < sizes, tie_hits / tie_size, 0)
     tied_above = (row - tie_start) * (tie_hits - 1) / np.maximum(tie_size - 1, 1)

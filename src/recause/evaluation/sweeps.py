@@ -13,42 +13,43 @@ from recause.evaluation.choices import Choices, Problem, SearchConfig, choose_se
 from recause.evaluation.crossfit import UserMetrics, cross_fit, rank_test_rows
 from recause.evaluation.intervals import summarise
 from recause.evaluation.scoring import score_users
-from recause.models import models
-from recause.models.recrec import Case
+from recause.models.core.model import Model
+from recause.models.recrec import CONTROL, Case
 
 WHOLE = "nothing"
 
 
-def _rank(problem: Problem, choices: Choices, seeds: int) -> UserMetrics:
-    fits = (cross_fit(models[choices.model], problem, choices, seed, with_curve=False) for seed in range(seeds))
+def _rank(model: Model[Any], problem: Problem, choices: Choices, seeds: int) -> UserMetrics:
+    fits = (cross_fit(model, problem, choices, seed, with_curve=False) for seed in range(seeds))
     return UserMetrics.gathered([rank_test_rows(fit, problem, [cutoff_of(problem.metric)]) for fit in fits])
 
 
-def vary_setting(problem: Problem, choices: Choices, setting: str, levels: Sequence[float], seeds: int) -> pd.DataFrame:
+def vary_setting(
+    model: Model[Any], problem: Problem, choices: Choices, setting: str, levels: Sequence[float], seeds: int
+) -> pd.DataFrame:
     """The other settings stay as they were chosen for each fold."""
-    results = {level: _rank(problem, choices.with_settings(**{setting: level}), seeds) for level in levels}
+    results = {level: _rank(model, problem, choices.with_settings(**{setting: level}), seeds) for level in levels}
     return _tabulate(choices.model, results, paired=True)
 
 
-def ablate(problem: Problem, model: str, given: Mapping[str, Any], budget: int, seeds: int) -> pd.DataFrame:
+def ablate(model: Model[Any], problem: Problem, given: Mapping[str, Any], budget: int, seeds: int) -> pd.DataFrame:
     """Leave out each case, then all reasoning. Each variant gets its own search, so that it can compensate."""
-    control = models["recrec-no-exposure"]
-    variants = {WHOLE: (models[model], given)}
-    variants |= {case: (models[model], {**given, "without_case": case}) for case in get_args(Case)}
-    shared = {key: own for key, own in given.items() if key in control.config.model_fields}
-    variants["reasoning"] = control, shared
+    variants = {WHOLE: (model, given)}
+    variants |= {case: (model, {**given, "without_case": case}) for case in get_args(Case)}
+    shared = {key: own for key, own in given.items() if key in CONTROL.config.model_fields}
+    variants["reasoning"] = CONTROL, shared
     results = {
-        level: _rank(problem, choose_settings(variant, problem, own, budget), seeds)
+        level: _rank(variant, problem, choose_settings(variant, problem, own, budget), seeds)
         for level, (variant, own) in variants.items()
     }
-    return _tabulate(model, results, paired=True)
+    return _tabulate(model.name, results, paired=True)
 
 
 def vary_bias(
     ratings: Log,
     world: SemiSyntheticConfig,
     strengths: Sequence[float],
-    model: str,
+    model: Model[Any],
     given: Mapping[str, Any],
     search: SearchConfig,
     seeds: int,
@@ -58,11 +59,11 @@ def vary_bias(
     for strength in strengths:
         log, test_rows, truth = semi_synthesise(ratings, world.model_copy(update={"bias_strength": strength}))
         problem = Problem(log, hold_out(log, test_rows, ["semi_synthetic"]), search.metric)
-        choices = choose_settings(models[model], problem, given, search.trials)
-        fits = (cross_fit(models[model], problem, choices, seed, with_curve=False) for seed in range(seeds))
+        choices = choose_settings(model, problem, given, search.trials)
+        fits = (cross_fit(model, problem, choices, seed, with_curve=False) for seed in range(seeds))
         scored = [score_users(fit, log, problem.held_out, [cutoff_of(search.metric)], truth) for fit in fits]
         results[strength] = UserMetrics.gathered(scored)
-    return _tabulate(model, results, paired=False)
+    return _tabulate(model.name, results, paired=False)
 
 
 def _tabulate(model: str, results: Mapping[Any, UserMetrics], paired: bool) -> pd.DataFrame:

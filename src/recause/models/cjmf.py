@@ -79,7 +79,8 @@ class _SubModels:
         self._clicks, self._config = clicks, config
         self._generator = generator = devices.generator(seed)
         self._chunk = torch.randperm(len(clicks), generator=generator) % config.chunks
-        self._sees = (self._chunk != torch.arange(config.chunks)[:, None]) | (len(clicks) == 1)
+        self._unseen = [(self._chunk == own).nonzero()[:, 0] for own in range(config.chunks)]
+        self._sees = [((self._chunk != own) | (len(clicks) == 1)).nonzero()[:, 0] for own in range(config.chunks)]
         self._seen = [clicks.where(own) for own in self._sees]
         self._popularity = clicks.popularity_exposure(1, smoothing=1)
         self._rules, self._joint = [Debiased(own, config) for own in self._seen], Joint(clicks, config)
@@ -98,15 +99,17 @@ class _SubModels:
         clicks, config, bases = self._clicks, self._config, [head.logits() for head in self._bases]
         exposure = self._exposure(self._weights[0], bases)
         frozen_exposure = exposure.detach()[self._chunk, clicks.item]
-        every = torch.stack([clicks.dots(own.users, own.items) for own in bases])
-        frozen_preference = every[self._chunk, torch.arange(len(clicks))].sigmoid().clamp(_CLIP, 1 - _CLIP)
-        gradients = []
-        for own, rule, seen, sees in zip(bases, self._rules, self._seen, self._sees, strict=True):
-            rule.exposure = frozen_exposure[sees]
+        frozen_preference = torch.empty(len(clicks))
+        for own, unseen in zip(bases, self._unseen, strict=True):
+            frozen_preference[unseen] = own.at(clicks.user[unseen], clicks.item[unseen])
+        shown = frozen_preference.sigmoid_().clamp_(_CLIP, 1 - _CLIP).reciprocal_()
+        gradients, targets = [], torch.zeros_like(exposure)
+        for own, rule, seen, sees, target in zip(bases, self._rules, self._seen, self._sees, targets, strict=True):
+            rule.exposure = frozen_exposure.index_select(0, sees)
+            target.index_add_(0, seen.item, shown.index_select(0, sees))
             gradients += loss_gradients([own], rule, seen, config.summation)[0]
         self._descents[0].step(gradients)
 
-        targets = torch.zeros_like(exposure).index_add_(1, clicks.item, self._sees / frozen_preference)
         counts = torch.stack([own.per_item + config.nonclick_ratio * len(own) / own.n_items for own in self._seen])
         loss = -(targets * exposure.log() + (counts - targets) * (1 - exposure).log()).sum(1) / counts.sum(1)
         self._adams[0].minimize(loss.sum() + config.exposure_regularization * self._weights[0].square().sum() / 2)

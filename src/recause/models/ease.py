@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 import torch
 from pydantic import Field
+from torch import Tensor
 
+from recause import devices
 from recause.config import Config
 from recause.errors import UnsuitedError
 from recause.models.core.clicks import Clicks
@@ -12,6 +14,7 @@ from recause.models.core.model import Epoch, Model, Range
 from recause.models.core.scorers import Neighbours, Scorer
 
 MAX_ITEMS = 20_000
+_PANEL = 512
 
 
 class EASEConfig(Config):
@@ -22,11 +25,32 @@ def train(clicks: Clicks, config: EASEConfig, seed: int) -> Iterator[Epoch]:
     if clicks.n_items > MAX_ITEMS:
         raise UnsuitedError(f"ease holds an items x items table, so it takes at most {MAX_ITEMS:,} items.")
     matrix = clicks.lists.matrix()
-    gram = torch.as_tensor((matrix.T @ matrix).toarray())
+    gram = torch.as_tensor((matrix.T.tocsr() @ matrix).toarray())
     gram.diagonal().add_(config.regularization * len(clicks) / clicks.n_items)
-    weights = torch.cholesky_inverse(torch.linalg.cholesky(gram)).contiguous()
-    weights = weights.div_(-weights.diagonal()).fill_diagonal_(0)
+    invert(gram)
+    weights = gram.div_(-gram.diagonal()).fill_diagonal_(0)
     yield Epoch(1, lambda: Scorer(preference=Neighbours(weights=weights, clicked=clicks.lists)))
+
+
+@devices.large_products()
+def invert(matrix: Tensor) -> None:
+    """A positive definite matrix, in place: Cholesky's factor, and then Takahashi's recurrence from its end.
+
+    Taken by panels this is nearly all products, and three times as fast as torch's own.
+    """
+    panels = [(slice(at, at + _PANEL), slice(at + _PANEL, None)) for at in range(0, len(matrix), _PANEL)]
+    for own, later in panels:
+        rest = matrix[own.start :]
+        rest[:, own].addmm_(rest[:, : own.start], matrix[own, : own.start].T, alpha=-1)
+        root = torch.linalg.cholesky(matrix[own, own])
+        matrix[own, own] = torch.linalg.solve_triangular(root, torch.eye(len(root)), upper=False)
+        matrix[later, own] = matrix[later, own] @ matrix[own, own].T
+    for own, later in reversed(panels):
+        inverse_root = matrix[own, own]
+        weights = matrix[later, own] @ inverse_root
+        column = -(matrix[later, later] @ weights)
+        matrix[own, own] = inverse_root.T @ inverse_root - weights.T @ column
+        matrix[later, own], matrix[own, later] = column, column.T
 
 
 MODELS = [Model("ease", EASEConfig, train, {"regularization": Range(low=0.5, high=300)})]

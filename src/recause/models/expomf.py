@@ -13,7 +13,7 @@ from recause.models.core.clicks import Clicks
 from recause.models.core.model import Epoch, Model, Range, Space, require_finite, require_visitable
 from recause.models.core.scorers import Factors, Scorer
 
-_PAIRS_PER_BLOCK = 1 << 19
+_PAIRS_PER_BLOCK = 1 << 20
 
 
 class ExpoMFConfig(Config):

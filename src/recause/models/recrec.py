@@ -201,11 +201,14 @@ _PAPER: Space = {
     "summation": ["auto"],
 }
 
+PERSONAL = Model("recrec-f", ReCRecFConfig, train, _SPACE, ladders)
+CONTROL = Model("recrec-no-exposure", WeightedConfig, train_without_exposure, WEIGHTED_SPACE)
+
 MODELS = [
     Model("recrec-i", ReCRecConfig, train, _SPACE, ladders),
-    Model("recrec-f", ReCRecFConfig, train, _SPACE, ladders),
+    PERSONAL,
     Model("recrec-informed", InformedConfig, train_informed, _INFORMED, ladders),
-    Model("recrec-no-exposure", WeightedConfig, train_without_exposure, WEIGHTED_SPACE),
+    CONTROL,
     Model(
         "recrec-lightgcn",
         ReCRecFConfig,

@@ -12,10 +12,13 @@ def step(
     function: Callable[..., Any],
     inputs: list[str],
     outputs: str | list[str],
-    confirms: Any = None,
+    confirms: str | None = None,
     **fixed: Any,
 ) -> Node:
-    """A node. All but the last part of its dotted `name` is its namespace; `fixed` are keyword arguments."""
+    """A node. All but the last part of its dotted `name` is its namespace; `fixed` are keyword arguments.
+
+    Pass a model or a policy itself, and not its name. A node that imports a registry is redone when any entry changes.
+    """
     namespace, _, own = name.rpartition(".")
     if fixed:  # a bare partial would hide the annotations from Kedro, and the source from kedro-viz
         function = update_wrapper(partial(function, **fixed), function)

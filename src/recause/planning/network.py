@@ -78,9 +78,8 @@ class Pilot:
         self.belief = Belief(outlook, sessions)
         self._memory = network.tracker.new_memory(len(sessions.users))
 
-    @torch.no_grad()
     def look(self) -> tuple[Tensor, Tensor, Observation]:
-        """Call once per step. Returns logits [sessions, candidates], values [sessions, 1], and what was seen."""
+        """Call once per step, without gradients. Returns logits [sessions, candidates], values, and what was seen."""
         network, sessions, step = self._network, self._sessions, self._sessions.step
         if step == 0:
             token = network.user_token(self._outlook, sessions.users, sessions.no_repeat)
@@ -91,6 +90,7 @@ class Pilot:
         logits, values = network.decide(network.tracker.step(token, self._memory, step), self.belief.candidates, seen)
         return logits[:, 0], values, seen
 
+    @torch.inference_mode()
     def choose(self, generator: torch.Generator) -> Tensor:
         """In place of `look`: the most likely item. The softmax head cannot see the exit rule, so it samples."""
         logits, _, _ = self.look()

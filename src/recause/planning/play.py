@@ -115,6 +115,7 @@ def total_reward(policy: Policy, knowledge: Any, world: Environment, mode: Mode,
     return float(_play(policy, knowledge, world, mode, seed)[REWARD].sum())
 
 
+@torch.inference_mode()
 def _play(policy: Policy, knowledge: Any, world: Environment, mode: Mode, seed: int) -> pd.DataFrame:
     start = policy.knowing(knowledge, devices.generator(seed))
     n_users, n_items = world.interest.shape

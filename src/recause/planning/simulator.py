@@ -27,19 +27,8 @@ class ItemAgent(nn.Module):
         outlook, network, every = self.outlook, self.network, torch.arange(count)
         users = torch.randint(len(outlook.interest), (count // TWINS,), generator=generator).repeat_interleave(TWINS)
         sessions = Sessions(outlook.rules, users, every // TWINS % 2 == 0, self.horizon)
-        pilot, steps = Pilot(network, outlook, sessions), []
-        belief = pilot.belief
-        imagined = belief.imagine(generator)[::TWINS].repeat_interleave(TWINS, dim=0)
-        while not sessions.over:
-            logits, values, seen = pilot.look()
-            choice = draw(logits, generator)[:, None]
-            # Learning from the expected reward is unbiased, and far less noisy than learning from the drawn one.
-            item, felt, overexposure, expected, log_probability = (
-                own.gather(1, choice)
-                for own in (belief.candidates, imagined, belief.overexposure, belief.reward, logits.log_softmax(1))
-            )
-            steps.append((*seen, choice, log_probability, values, expected))
-            sessions.record(item[:, 0], satisfaction(felt, overexposure)[:, 0])
+        pilot = Pilot(network, outlook, sessions)
+        belief, steps = pilot.belief, _sample_steps(pilot, sessions, generator)
         *observed, choices, log_probabilities, values, rewards = (
             torch.cat(part, 1) for part in zip(*steps, strict=True)
         )
@@ -57,6 +46,25 @@ class ItemAgent(nn.Module):
             return logits.log_softmax(2).gather(2, choices[batch, :, None])[:, :, 0], values
 
         return Rollout(rewards * live, values, log_probabilities, live, replay)
+
+
+@torch.inference_mode()
+def _sample_steps(pilot: Pilot, sessions: Sessions, generator: torch.Generator) -> list[tuple[Tensor, ...]]:
+    """For each step: what was seen, the choice, its log probability, the value and the expected reward."""
+    belief = pilot.belief
+    steps: list[tuple[Tensor, ...]] = []
+    imagined = belief.imagine(generator)[::TWINS].repeat_interleave(TWINS, dim=0)
+    while not sessions.over:
+        logits, values, seen = pilot.look()
+        choice = draw(logits, generator)[:, None]
+        # Learning from the expected reward is unbiased, and far less noisy than learning from the drawn one.
+        item, felt, overexposure, expected, log_probability = (
+            own.gather(1, choice)
+            for own in (belief.candidates, imagined, belief.overexposure, belief.reward, logits.log_softmax(1))
+        )
+        steps.append((*seen, choice, log_probability, values, expected))
+        sessions.record(item[:, 0], satisfaction(felt, overexposure)[:, 0])
+    return steps
 
 
 def make_agents(

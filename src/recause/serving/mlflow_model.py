@@ -1,9 +1,7 @@
 """A recommender or a planner as an MLflow model. This module is also the loader that the model names."""
 
 import os
-import re
 from collections.abc import Callable, Iterable
-from importlib.metadata import requires, version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,10 +15,11 @@ from mlflow.models import ModelSignature
 from mlflow.pyfunc import save_model
 from mlflow.types.schema import AnyType, ColSpec, DataType, ParamSchema, ParamSpec, Schema
 
+from recause.dependencies import installed_versions
 from recause.errors import RecauseError
+from recause.serving.loading import load
 from recause.serving.planner import Planner
 from recause.serving.recommender import Recommender
-from recause.serving.saving import load
 from recause.serving.services import Column, service_for
 
 _KINDS = {str: DataType.string, int: DataType.long, float: DataType.double, bool: DataType.boolean}
@@ -54,8 +53,8 @@ def _schema(columns: Iterable[Column]) -> Schema:
 
 def _requirements() -> list[str]:
     """Our dependencies but Kedro, as installed. A build label such as +cpu is left off, as no index has it."""
-    names = (re.split(r"[^\w.-]", line)[0] for line in requires("recause") or [] if "extra ==" not in line)
-    return [f"{name}=={version(name).partition('+')[0]}" for name in names if not name.startswith("kedro")]
+    versions = installed_versions().items()
+    return [f"{name}=={own.partition('+')[0]}" for name, own in versions if not name.startswith("kedro")]
 
 
 class _Served:

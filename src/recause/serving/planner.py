@@ -1,6 +1,6 @@
 """A trained planner that speaks in the user's own ids."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from numbers import Real
@@ -33,8 +33,6 @@ _SESSIONS_PER_BATCH = 256
 class Planner(Saved):
     """Chooses a session's items one by one, and learns about the user from each reward."""
 
-    users: pd.DataFrame
-    items: pd.DataFrame
     log_users: Tensor  # each user's index in the log, which `user_model` and `logged` go by
     logged: Lists | None  # never to be played
     rules: Rules
@@ -82,7 +80,7 @@ class Planner(Saved):
 
     def start(self, user: Hashable, *, repeats: bool = False) -> "Session":
         """A new session. With `repeats`, an item may be played more than once."""
-        self._indices(USER, [user])
+        self._known(USER, [user])
         return Session(self, user, repeats)
 
     @on_own_device
@@ -99,8 +97,8 @@ class Planner(Saved):
             raise RecauseError("Give one list of items and one list of rewards for each user.")
         for played, earned in zip(items, rewards, strict=True):
             self._check_session(played, earned)
-        user = self._indices(USER, users)
-        history = self._indices(ITEM, [item for own in items for item in own]).split([len(own) for own in items])
+        user = self._known(USER, list(users))
+        history = self._known(ITEM, [item for own in items for item in own]).split([len(own) for own in items])
         feedback = [torch.tensor(list(map(float, own))) for own in rewards]
         batches = (slice(start, start + _SESSIONS_PER_BATCH) for start in range(0, len(user), _SESSIONS_PER_BATCH))
         chosen = [item for own in batches for item in self._replay(user[own], history[own], feedback[own], repeats)]
@@ -154,18 +152,6 @@ class Planner(Saved):
             network = ActorCritic(self.rules, self.network, *self.scales)
         network.load_state_dict(self.weights)
         return network
-
-    @cached_property
-    def _ids(self) -> dict[str, pd.Index]:
-        return {USER: pd.Index(self.users[ID]), ITEM: pd.Index(self.items[ID])}
-
-    def _indices(self, kind: str, ids: Iterable[Hashable]) -> Tensor:
-        known, found = self._ids[kind], []
-        for own in ids:
-            if not pd.api.types.is_scalar(own) or own not in known:
-                raise RecauseError(f"The planner knows no {kind} {own!r}. Its ids look like {known[:3].tolist()}.")
-            found.append(known.get_loc(own))
-        return torch.tensor(found, dtype=torch.long)
 
 
 class Session:

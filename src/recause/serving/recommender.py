@@ -11,8 +11,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from recause.data.columns import ID, ITEM, USER
-from recause.data.own.frames import Columns, column, look_up
+from recause.data.columns import ITEM, USER
+from recause.data.own.frames import Columns, column
+from recause.data.own.ids import look_up
 from recause.errors import RecauseError
 from recause.models.core.pairs import Lists, Pairs
 from recause.models.core.scorers import Factors, Ranking, Scorer
@@ -33,8 +34,6 @@ _PAIRS_FOR_EXPOSURE = 1 << 23
 class Recommender(Saved):
     settings: dict[str, Any]
     columns: Columns
-    users: pd.DataFrame
-    items: pd.DataFrame
     scorer: Scorer
     clicked: Lists
     shown: Lists | None  # with impressions: every logged pair
@@ -168,10 +167,6 @@ class Recommender(Saved):
         return given
 
     @cached_property
-    def _ids(self) -> dict[str, pd.Index]:
-        return {USER: pd.Index(self.users[ID]), ITEM: pd.Index(self.items[ID])}
-
-    @cached_property
     def _fold_in(self) -> FoldIn:
         return FoldIn(self.scorer, self.clicked)
 
@@ -194,16 +189,6 @@ class Recommender(Saved):
 
     def _pairs(self, pairs: pd.DataFrame) -> tuple[Tensor, Tensor]:
         return self._known(USER, column(pairs, self.columns.user)), self._known(ITEM, column(pairs, self.columns.item))
-
-    def _known(self, kind: str, ids: Any) -> Tensor:
-        index = look_up(self._ids[kind], ids, kind)
-        if (index < 0).any():
-            unknown = pd.Index(ids)[index < 0].unique()
-            raise RecauseError(
-                f"The log had no {kind} {unknown[:5].tolist()} ({len(unknown)} unknown in all). "
-                f"Its ids look like {self._ids[kind][:3].tolist()}."
-            )
-        return torch.as_tensor(index)
 
     def _barred(self, allow: Ids | None, block: Ids | None) -> Tensor | None:
         """Items that the model does not know are ignored in both."""

@@ -1,22 +1,26 @@
-"""Saving and opening what users hold: a recommender or a planner."""
+"""Saving what users hold: a recommender or a planner."""
 
 import json
 import os
 import re
 from collections.abc import Callable
-from functools import wraps
-from importlib import import_module
+from functools import cached_property, wraps
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar, cast
 
+import pandas as pd
+import torch
 from pydantic import PrivateAttr
+from torch import Tensor
 
 from recause import devices
+from recause.data.columns import ID, ITEM, USER
+from recause.data.own.ids import look_up
 from recause.errors import RecauseError
 from recause.storage import CONTENTS, TENSORS, Stored
 
-_HOMES = {"Recommender": "recause.serving.recommender", "Planner": "recause.serving.planner"}
+HOMES = {"Recommender": "recause.serving.recommender", "Planner": "recause.serving.planner"}
 
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -32,6 +36,8 @@ def on_own_device(method: Method) -> Method:
 
 
 class Saved(Stored):
+    users: pd.DataFrame
+    items: pd.DataFrame
     _device: str = PrivateAttr(default_factory=lambda: devices.current())  # where it was fitted or loaded
 
     def save(self, folder: str | os.PathLike[str]) -> None:
@@ -45,26 +51,32 @@ class Saved(Stored):
                 target.rename(Path(scratch, "old"))
             Path(scratch, "new").rename(target)
 
+    @cached_property
+    def _ids(self) -> dict[str, pd.Index]:
+        return {USER: pd.Index(self.users[ID]), ITEM: pd.Index(self.items[ID])}
+
+    def _known(self, kind: str, ids: Any) -> Tensor:
+        index = look_up(self._ids[kind], ids, kind)
+        if (index < 0).any():
+            unknown = pd.Index(ids, tupleize_cols=False)[index < 0].unique()
+            raise RecauseError(
+                f"The {type(self).__name__.lower()} knows no {kind} {unknown[:5].tolist()} "
+                f"({len(unknown)} unknown in all). Its ids look like {self._ids[kind][:3].tolist()}."
+            )
+        return torch.as_tensor(index)
+
 
 def require_replaceable(folder: Path) -> None:
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
-    if _kind(folder) in _HOMES:
+    if stored_kind(folder) in HOMES:
         tables = re.findall(r'"\$table": "(.+)"', (folder / CONTENTS).read_text(encoding="utf-8"))
         if {path.name for path in folder.iterdir()} <= {CONTENTS, TENSORS, *(f"{name}.parquet" for name in tables)}:
             return
     raise RecauseError(f"{folder} holds something other than a saved model, so it is left as it is.")
 
 
-def load(folder: str | os.PathLike[str], *, device: devices.Device = "cpu") -> Any:
-    """Open a saved `Recommender` or `Planner`."""
-    kind = _kind(Path(folder))
-    kind = kind if kind in _HOMES else "Recommender"  # whose `read` then says what is wrong
-    with devices.computing_on(device):
-        return getattr(import_module(_HOMES[kind]), kind).read(Path(folder))
-
-
-def _kind(folder: Path) -> str:
+def stored_kind(folder: Path) -> str:
     try:
         return str(json.loads((folder / CONTENTS).read_bytes())["kind"])
     except (OSError, ValueError, KeyError, TypeError):

@@ -2,13 +2,12 @@
 
 import ast
 import platform
-import re
 from functools import cache
 from hashlib import sha256
-from importlib import metadata
 from pathlib import Path
 
 import recause
+from recause.dependencies import installed_versions
 from recause.errors import RecauseError
 
 _PACKAGE = Path(recause.__file__).parent
@@ -73,8 +72,7 @@ def module_hash(module: str) -> str:
 @cache
 def platform_hash() -> str:
     """What every node rests on: this folder, Python, and each library that recause requires."""
-    required = [re.split(r"[^\w.-]", line)[0] for line in metadata.requires("recause") or [] if "extra ==" not in line]
-    versions = [platform.python_version_tuple()[:2], *((name, metadata.version(name)) for name in sorted(required))]
+    versions = platform.python_version_tuple()[:2], installed_versions()
     return sha256(repr([_hash(_under("recause.workflow")), versions]).encode()).hexdigest()[:16]
 
 

@@ -11,6 +11,7 @@ from recause.data.columns import ID, ITEM, TAGS, TRAITS, USER
 from recause.data.log import Log, log_rows, vocabulary
 from recause.data.own import values
 from recause.data.own.features import describe
+from recause.data.own.ids import index_ids, look_up
 from recause.errors import RecauseError
 from recause.storage import Stored
 
@@ -25,49 +26,6 @@ def column(frame: pd.DataFrame, name: Hashable) -> pd.Series:
         problem = "several columns" if matches else "no column"
         raise RecauseError(f"There is {problem} named {name!r}. The columns are {list(frame.columns)}.")
     return frame[name]
-
-
-def index_ids(ids: pd.Series) -> tuple[np.ndarray, pd.Index]:
-    """Each id's index among the distinct ones, which are sorted so that row order does not matter."""
-    values.require(ids.notna().to_numpy(), ids, "an id")
-    halves = slice(0, len(ids) // 2), slice(len(ids) // 2, None)
-    try:
-        with ThreadPoolExecutor(2) as pool:  # hashing text is most of the time that reading a log takes
-            parts = list(pool.map(lambda half: pd.factorize(ids.iloc[half]), halves))
-    except TypeError as error:
-        raise RecauseError(f"Column {ids.name!r} cannot hold ids: {error}.") from error
-    merged, distinct = parts[0][1].append(parts[1][1]).factorize() if len(ids) > 1 else parts[1][1].factorize()
-    distinct = pd.Index(distinct if distinct.dtype == "str" else distinct.to_numpy()).infer_objects()
-    if not (distinct.dtype == "str" or distinct.dtype.kind in "iuf" or distinct.empty):
-        raise RecauseError(f"Column {ids.name!r} must hold only text or only numbers. Convert it with .astype(str).")
-
-    order, place, index = distinct.argsort(), np.empty(len(distinct), np.int32), np.empty(len(ids), np.int32)
-    place[order], distinct = np.arange(len(order)), distinct[order]
-    for half, (codes, _), places in zip(halves, parts, np.split(place[merged], [len(parts[0][1])]), strict=True):
-        places.take(codes, out=index[half], mode="clip")
-    fits = distinct.str.strip() != "" if distinct.dtype == "str" else np.isfinite(distinct.to_numpy(float))
-    if not fits.all():
-        values.require(fits[index], ids, "an id")
-    return index, distinct
-
-
-def look_up(known: pd.Index, ids: pd.Series | list[Hashable], kind: str) -> np.ndarray:
-    """Each id's index, or -1. A known id in another type is an error, since it would pass for a new one."""
-    try:
-        index = known.get_indexer(ids)
-    except TypeError as error:
-        raise RecauseError(f"Each {kind} id must be text or a number: {error}.") from error
-    if (index < 0).any():
-        unknown = pd.Index(ids)[index < 0]
-        if unknown.hasnans:
-            raise RecauseError(f"A {kind} id is missing.")
-        if (unknown.dtype == "str") != (known.dtype == "str"):
-            twins = unknown[unknown.astype(str).isin(known.astype(str))].tolist()
-            if twins:
-                raise RecauseError(
-                    f"The {kind} id {twins[0]!r} is of another type than the log's, such as {known[:1].tolist()[0]!r}."
-                )
-    return index
 
 
 class Columns(Config):

@@ -1,6 +1,7 @@
 """A user's own files as a log. Columns are found by their names, and the log's `counts` say what was taken as what."""
 
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -108,7 +109,9 @@ def _without_empty_ids(frame: pd.DataFrame, found: Mapping[str, str]) -> tuple[p
     """Also without blank rows, and without copies of the header, as joined files have."""
     ids = {name: frame[name] for role, name in found.items() if role in (USER, ITEM)}
     is_text = all(own.dtype == "str" for own in ids.values())
-    empty = {name: own.isna() | own.str.isspace() if is_text else own.isna() for name, own in ids.items()}
+    with ThreadPoolExecutor(2) as pool:
+        masks = pool.map(lambda own: own.isna() | own.str.isspace() if is_text else own.isna(), ids.values())
+    empty = dict(zip(ids, masks, strict=True))
     no_data = np.logical_and.reduce(list(empty.values()))
     if is_text:
         no_data |= np.logical_and.reduce([own == name for name, own in ids.items() if not name.isdigit()] or [no_data])

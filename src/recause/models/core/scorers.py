@@ -7,7 +7,7 @@ from typing import Literal, Self
 import torch
 from torch import Tensor
 
-from recause.models.core.pairs import Lists
+from recause.models.core.pairs import Lists, Pairs
 from recause.storage import Stored
 
 _PAIRS_PER_BLOCK = 16_384
@@ -25,6 +25,10 @@ class Table(Stored):
     def at(self, user: Tensor, item: Tensor) -> Tensor:
         """user, item [pairs] -> [pairs]."""
         raise NotImplementedError
+
+    def at_all(self, pairs: Pairs) -> Tensor:
+        """The same, but for rounding, and quicker for pairs that are scored many times."""
+        return self.at(pairs.user, pairs.item)
 
     def rows(self, user: Tensor, item: Tensor | slice = _ALL) -> Tensor:
         """user [n] -> [n, items], or the columns in `item`."""
@@ -50,6 +54,9 @@ class Factors(Table):
         blocks = zip(user.split(_PAIRS_PER_BLOCK), item.split(_PAIRS_PER_BLOCK), strict=True)
         return torch.cat([(self.users.index_select(0, u) * self.items.index_select(0, i)).sum(1) for u, i in blocks])
 
+    def at_all(self, pairs: Pairs) -> Tensor:
+        return pairs.dots(self.users, self.items)
+
     def rows(self, user: Tensor, item: Tensor | slice = _ALL) -> Tensor:
         return self.users.index_select(0, user) @ self.items[item].T
 
@@ -74,6 +81,9 @@ class Mixture(Table):
 
     def at(self, user: Tensor, item: Tensor) -> Tensor:
         return self._mean(member.at(user, item) for member in self.members)
+
+    def at_all(self, pairs: Pairs) -> Tensor:
+        return self._mean(member.at_all(pairs) for member in self.members)
 
     def rows(self, user: Tensor, item: Tensor | slice = _ALL) -> Tensor:
         return self._mean(member.rows(user, item) for member in self.members)

@@ -6,7 +6,7 @@ from typing import Any
 from recause.data.sources.taobao import ActionLog, Networks
 from recause.planning.environment import EnvironmentConfig
 from recause.planning.play import Played
-from recause.planning.taobao import action_policies
+from recause.planning.policies.core import Policy
 from recause.planning.taobao.environment import ActionRules, Taobao
 from recause.planning.taobao.planner import make_agents
 from recause.planning.taobao.policies import play_free
@@ -24,7 +24,7 @@ def play(
     model: ActionModel | None = None,
     plan: Planners | None = None,
     *,
-    policy: str,
+    policy: Policy,
     seed: int,
     **_: Any,
 ) -> Played:
@@ -32,4 +32,4 @@ def play(
     contenders: Iterable[tuple[str, Any]] = [("", model)]
     if model and plan:
         contenders = plan.restore(make_agents(rules, model, plan.simulator, plan.config.network))
-    return play_free(action_policies[policy], contenders, world, rules.name, seed)
+    return play_free(policy, contenders, world, rules.name, seed)

@@ -12,7 +12,7 @@ from recause.planning import rules as setup
 from recause.planning.environment import EnvironmentConfig, Mode, Rules
 from recause.planning.outlook import SimulatorConfig, outlooks
 from recause.planning.play import MODES, Played, play_all, total_reward
-from recause.planning.policies import policies
+from recause.planning.policies.core import Policy
 from recause.planning.ppo import PPOConfig
 from recause.planning.results import planning_comparisons, planning_table
 from recause.planning.simulator import make_agents
@@ -22,8 +22,6 @@ from recause.planning.training import CheckpointStore, Planners
 from recause.planning.users.model import UserModel
 from recause.reports.figures.planning import planning_figure
 from recause.serving.planner import Planner
-
-EXPORTED = "cirs"
 
 
 def make_rules(config: EnvironmentConfig, log: Log, truth: Truth, *, dataset: str) -> Rules:
@@ -50,21 +48,23 @@ def play(
     model: UserModel | None = None,
     plan: Any = None,
     *,
-    policy: str,
+    policy: Policy,
     seed: int,
     modes: Sequence[Mode] = MODES,
 ) -> Played:
     """`plan` is the trained planners, or the simulator's settings for a policy that takes an outlook."""
     world = setup.true_environment(rules, truth)
-    contenders: Iterable[tuple[str, Any]] = [("", world if policies[policy].takes == "truth" else model)]
+    contenders: Iterable[tuple[str, Any]] = [("", world if policy.takes == "truth" else model)]
     if model and isinstance(plan, Planners):
         contenders = plan.restore(make_agents(rules, model, plan.simulator, plan.config.network))
     elif model and plan:
         contenders = [(str(own.variant), own) for own in outlooks(rules, model, SimulatorConfig.model_validate(plan))]
-    return play_all(policies[policy], contenders, world, seed, modes)
+    return play_all(policy, contenders, world, seed, modes)
 
 
-def export_planner(log: Log, rules: Rules, truth: Truth, model: UserModel, planners: Planners) -> Planner:
+def export_planner(
+    log: Log, rules: Rules, truth: Truth, model: UserModel, planners: Planners, *, policy: Policy
+) -> Planner:
     """The variant that earns most without repeats. The tables score that choice on users who had no part in it."""
     agents, world = (
         make_agents(rules, model, planners.simulator, planners.config.network),
@@ -72,9 +72,7 @@ def export_planner(log: Log, rules: Rules, truth: Truth, model: UserModel, plann
     )
     best = 0
     if sum(map(len, planners.weights)) > 1:
-        rewards = [
-            total_reward(policies[EXPORTED], agent, world, "no_repeat", 0) for _, agent in planners.restore(agents)
-        ]
+        rewards = [total_reward(policy, agent, world, "no_repeat", 0) for _, agent in planners.restore(agents)]
         best = rewards.index(max(rewards))
     _, agent = next(islice(planners.restore(agents), best, None))
     return Planner.of(log, model, agent)

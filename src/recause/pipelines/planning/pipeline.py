@@ -9,6 +9,7 @@ from recause.pipelines.parameters import Parameters
 from recause.pipelines.planning import action_nodes, nodes
 from recause.pipelines.user_model.pipeline import user_model_entry
 from recause.pipelines.wiring import step
+from recause.planning.policies.cirs import CIRS
 from recause.planning.policies.core import Policy
 from recause.planning.rules import simulate_truth
 from recause.reports.figures.sessions import sessions_figure
@@ -35,9 +36,9 @@ def create_pipeline(parameters: Parameters) -> Pipeline:
     if played and own is nodes:
         inputs = [rules, "params:shown_users_seed", *played]
         steps.append(step("sessions.plot_sessions", sessions_figure, inputs, entry("sessions_plot")))
-    if nodes.EXPORTED in parameters.policies and own is nodes:  # the first seed, and never the luckiest
-        inputs = [log, rules, truth, first_model, entry(nodes.EXPORTED, 0, "planner")]
-        steps.append(step("sessions.export_planner", nodes.export_planner, inputs, entry("planner")))
+    if CIRS.name in parameters.policies and own is nodes:  # the first seed, and never the luckiest
+        inputs = [log, rules, truth, first_model, entry(CIRS.name, 0, "planner")]
+        steps.append(step("sessions.export_planner", nodes.export_planner, inputs, entry("planner"), policy=CIRS))
     return Pipeline(steps)
 
 
@@ -54,5 +55,5 @@ def _policy_steps(parameters: Parameters, policy: Policy, own: ModuleType) -> It
         elif policy.takes == "outlook":
             knowledge.append("params:simulator")
         inputs = [entry("rules"), entry("truth"), *knowledge]
-        yield step(f"{group}.play_seed_{seed}", own.play, inputs, output, policy=name, seed=seed)
+        yield step(f"{group}.play_seed_{seed}", own.play, inputs, output, policy=policy, seed=seed)
     yield step(f"{group}.gather_seeds", nodes.gather_seeds, played, entry(name, "sessions"))

@@ -8,7 +8,7 @@ from recause.evaluation.choices import Choices, Problem, SearchConfig, choose_se
 from recause.evaluation.crossfit import CrossFit, cross_fit
 from recause.evaluation.parts import Tried, try_part
 from recause.evaluation.tuning import Tuned
-from recause.models import models
+from recause.models.core.model import Model
 
 
 def search(
@@ -18,11 +18,11 @@ def search(
     config: SearchConfig,
     tuned: Tuned | None,
     *parts: Tried,
-    model: str,
+    model: Model[Any],
 ) -> Choices:
     problem = Problem(log, held_out, config.metric)
     ready = _already_tuned(problem, model, given, config, tuned)
-    return ready or choose_settings(models[model], problem, given, config.trials, parts)
+    return ready or choose_settings(model, problem, given, config.trials, parts)
 
 
 def try_some(
@@ -32,7 +32,7 @@ def try_some(
     config: SearchConfig,
     tuned: Tuned | None,
     *earlier: Tried,
-    model: str,
+    model: Model[Any],
     part: int,
     parts: int,
     is_first: bool,
@@ -40,18 +40,18 @@ def try_some(
     problem = Problem(log, held_out, config.metric)
     if _already_tuned(problem, model, given, config, tuned):
         return Tried(configs=[], trials=[])
-    return try_part(problem.trials(models[model], given, earlier), config.trials, part, parts, is_first)
+    return try_part(problem.trials(model, given, earlier), config.trials, part, parts, is_first)
 
 
 def _already_tuned(
-    problem: Problem, model: str, given: dict[str, Any], config: SearchConfig, tuned: Tuned | None
+    problem: Problem, model: Model[Any], given: dict[str, Any], config: SearchConfig, tuned: Tuned | None
 ) -> Choices | None:
-    ready = tuned.by_model.get(model) if tuned and config.use_tuned else None
-    return ready if ready and ready.problem == problem.digest(models[model], given) else None
+    ready = tuned.by_model.get(model.name) if tuned and config.use_tuned else None
+    return ready if ready and ready.problem == problem.digest(model, given) else None
 
 
-def train(log: Log, held_out: HeldOut, choices: Choices, *, seed: int) -> CrossFit:
-    return cross_fit(models[choices.model], Problem(log, held_out, choices.metric), choices, seed)
+def train(log: Log, held_out: HeldOut, choices: Choices, *, model: Model[Any], seed: int) -> CrossFit:
+    return cross_fit(model, Problem(log, held_out, choices.metric), choices, seed)
 
 
 def list_settings(*searches: Choices) -> pd.DataFrame:

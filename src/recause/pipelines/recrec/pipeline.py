@@ -5,6 +5,7 @@ from typing import Any
 
 from kedro.pipeline import Node, Pipeline
 
+from recause.models import models
 from recause.pipelines.parameters import Parameters
 from recause.pipelines.recrec.nodes import list_settings, search, train, try_some
 from recause.pipelines.wiring import step
@@ -27,13 +28,14 @@ def fit_models(group: str, names: list[str], parameters: Parameters) -> Pipeline
         rounds = [{"is_first": True}, {"is_first": False}] if parameters.execution.search_parts > 1 else []
         parts = in_rounds(parameters, "preference", name, try_some, inputs, "trials", rounds)
         tried = [part.outputs[0] for part in parts]
-        nodes += [*parts, step(f"preference.{name}.search", search, [*inputs, *tried], choices, model=name)]
+        nodes += [*parts, step(f"preference.{name}.search", search, [*inputs, *tried], choices, model=models[name])]
         nodes += [
             step(
                 f"preference.{name}.train_seed_{seed}",
                 train,
                 [*data, choices],
                 entry(name, seed, "fit"),
+                model=models[name],
                 seed=seed,
             )
             for seed in range(parameters.seeds)
@@ -59,7 +61,7 @@ def in_rounds(
     for number, own in enumerate(rounds, 1):
         taken = [*inputs, *(node.outputs[0] for node in nodes)]
         for part in range(parts):
-            label, fixed = f"round_{number}_part_{part}", {"model": model, "part": part, "parts": parts, **own}
+            label, fixed = f"round_{number}_part_{part}", {"model": models[model], "part": part, "parts": parts, **own}
             output = parameters.entry(model, f"{label}_{kind}")
             nodes.append(step(f"{group}.{model}.{label}", function, taken, output, **fixed))
     return nodes

@@ -41,5 +41,9 @@ def boredom_studies(parameters: Parameters) -> list[Node]:
             "params:user_model",
             *training,
         ]
-        nodes += study(parameters, "decay", figures.decay_figure, {"cirs": Part(vary_decays, inputs, {"seeds": seeds})})
+        decays = {
+            f"decay-{place}": Part(vary_decays, inputs, {"fitted": level, "seeds": seeds})
+            for place, level in enumerate(parameters.studies.decay_steps)
+        }
+        nodes += study(parameters, "decay", figures.decay_figure, decays)
     return nodes

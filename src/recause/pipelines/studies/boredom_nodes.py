@@ -11,6 +11,7 @@ from recause.planning.environment import EnvironmentConfig, Mode, Rules
 from recause.planning.outlook import SimulatorConfig
 from recause.planning.overexposure import Repetition
 from recause.planning.play import Played
+from recause.planning.policies.cirs import CIRS
 from recause.planning.policies.core import Policy
 from recause.planning.ppo import PPOConfig
 from recause.planning.results import planning_table
@@ -47,7 +48,7 @@ def vary_exit_rule(
             plan: Any = simulator if policy.takes == "outlook" else None
             if policy.takes == "planner":
                 plan = nodes.train(rules, model, simulator, ppo, seed=seed)
-            played.append(own.play(rules, truth, model, plan, policy=policy.name, seed=seed, modes=_MODES))
+            played.append(own.play(rules, truth, model, plan, policy=policy, seed=seed, modes=_MODES))
         tables.append(planning_table([Played.gathered(played)]).assign(setting=setting, level=level))
     return pd.concat(tables, ignore_index=True)
 
@@ -62,19 +63,18 @@ def vary_decays(
     simulator: SimulatorConfig,
     ppo: PPOConfig,
     *,
+    fitted: float,
     seeds: Sequence[int],
 ) -> pd.DataFrame:
-    """Each decay in the user model, against each in the simulator. Empty for a log without times."""
-    tables = []
-    for fitted in levels if repetition.step_seconds else []:
-        fixed = config.model_copy(update={"decay_steps": fitted})
-        fits = [fit_user_model(log, fixed, repetition, kind="causal", seed=seed) for seed in seeds]
-        for simulated in levels:
-            variant, played = simulator.model_copy(update={"decay_steps": [simulated]}), []
-            for seed, model in zip(seeds, fits, strict=True):
-                planners = nodes.train(rules, model, variant, ppo, seed=seed)
-                played.append(nodes.play(rules, truth, model, planners, policy="cirs", seed=seed, modes=_MODES))
-            tables.append(
-                planning_table([Played.gathered(played)]).assign(fitted_decay=fitted, simulated_decay=simulated)
-            )
-    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=["mode", "metric"])
+    """One decay in the user model, against each in the simulator. Empty for a log without times."""
+    if not repetition.step_seconds:
+        return pd.DataFrame(columns=["mode", "metric"])
+    fixed, tables = config.model_copy(update={"decay_steps": fitted}), []
+    fits = [fit_user_model(log, fixed, repetition, kind="causal", seed=seed) for seed in seeds]
+    for simulated in levels:
+        variant, played = simulator.model_copy(update={"decay_steps": [simulated]}), []
+        for seed, model in zip(seeds, fits, strict=True):
+            planners = nodes.train(rules, model, variant, ppo, seed=seed)
+            played.append(nodes.play(rules, truth, model, planners, policy=CIRS, seed=seed, modes=_MODES))
+        tables.append(planning_table([Played.gathered(played)]).assign(fitted_decay=fitted, simulated_decay=simulated))
+    return pd.concat(tables, ignore_index=True)

@@ -8,18 +8,19 @@ from recause.data.splits import HeldOut
 from recause.evaluation import exposure, sweeps
 from recause.evaluation.choices import Choices, Problem, SearchConfig
 from recause.evaluation.crossfit import CrossFit
+from recause.models.core.model import Model
 
 
 def vary_setting(
-    log: Log, held_out: HeldOut, choices: Choices, levels: list[float], seeds: int, *, setting: str
+    log: Log, held_out: HeldOut, choices: Choices, levels: list[float], seeds: int, *, model: Model[Any], setting: str
 ) -> pd.DataFrame:
-    return sweeps.vary_setting(Problem(log, held_out, choices.metric), choices, setting, levels, seeds)
+    return sweeps.vary_setting(model, Problem(log, held_out, choices.metric), choices, setting, levels, seeds)
 
 
 def ablate(
-    log: Log, held_out: HeldOut, given: dict[str, Any], search: SearchConfig, seeds: int, *, model: str
+    log: Log, held_out: HeldOut, given: dict[str, Any], search: SearchConfig, seeds: int, *, model: Model[Any]
 ) -> pd.DataFrame:
-    return sweeps.ablate(Problem(log, held_out, search.metric), model, given, search.trials, seeds)
+    return sweeps.ablate(model, Problem(log, held_out, search.metric), given, search.trials, seeds)
 
 
 def vary_bias(
@@ -30,7 +31,7 @@ def vary_bias(
     search: SearchConfig,
     seeds: int,
     *,
-    model: str,
+    model: Model[Any],
 ) -> pd.DataFrame:
     return sweeps.vary_bias(ratings, world, strengths, model, given, search, seeds)
 

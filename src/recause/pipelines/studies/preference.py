@@ -25,7 +25,10 @@ def preference_studies(parameters: Parameters) -> list[Node]:
     def varying(setting: str, suited: list[str]) -> dict[str, Part]:
         rest = [f"params:studies.{setting}", "params:seeds"]
         return {
-            name: Part(vary_setting, [*data, entry(name, "choices"), *rest], {"setting": setting}) for name in suited
+            name: Part(
+                vary_setting, [*data, entry(name, "choices"), *rest], {"model": models[name], "setting": setting}
+            )
+            for name in suited
         }
 
     def searching(name: str) -> list[str]:
@@ -36,9 +39,9 @@ def preference_studies(parameters: Parameters) -> list[Node]:
 
     personal = [name for name in names if name in _PERSONAL]
     sized = [name for name in names if "dimension" in models[name].config.model_fields]
-    biases = {name: Part(vary_bias, [*worlds, *searching(name)], {"model": name}) for name in names}
+    biases = {name: Part(vary_bias, [*worlds, *searching(name)], {"model": models[name]}) for name in names}
     exposures = {name: Part(analyse_exposure, [*data, *fits(name)]) for name in names if name in _ANALYSED}
-    ablations = {name: Part(ablate, [*data, *searching(name)], {"model": name}) for name in personal}
+    ablations = {name: Part(ablate, [*data, *searching(name)], {"model": models[name]}) for name in personal}
     nodes = [
         *study(parameters, "bias_strength", figures.bias_figure, biases if parameters.is_semi_synthetic else {}),
         *study(parameters, "exposure", exposure_figure, exposures),

@@ -6,7 +6,7 @@ from recause.data.log import Log
 from recause.data.splits import HeldOut
 from recause.evaluation.choices import Choices, Problem
 from recause.evaluation.tuning import Round, Tuned, choose_tuned, try_round
-from recause.models import models
+from recause.models.core.model import Model
 from recause.pipelines.recrec.nodes import list_settings
 
 
@@ -16,16 +16,18 @@ def try_some(
     given: dict[str, Any],
     metric: str,
     *earlier: Round,
-    model: str,
+    model: Model[Any],
     numbers: range,
     part: int,
     parts: int,
 ) -> Round:
-    return try_round(models[model], Problem(log, held_out, metric), given, earlier, numbers, part, parts)
+    return try_round(model, Problem(log, held_out, metric), given, earlier, numbers, part, parts)
 
 
-def choose(log: Log, held_out: HeldOut, given: dict[str, Any], metric: str, *rounds: Round, model: str) -> Choices:
-    return choose_tuned(models[model], Problem(log, held_out, metric), given, rounds)
+def choose(
+    log: Log, held_out: HeldOut, given: dict[str, Any], metric: str, *rounds: Round, model: Model[Any]
+) -> Choices:
+    return choose_tuned(model, Problem(log, held_out, metric), given, rounds)
 
 
 def gather_models(*searches: Choices) -> tuple[Tuned, pd.DataFrame]:

@@ -1,5 +1,7 @@
 """The causal user model, and those that the chosen policies need beside it."""
 
+from typing import Any
+
 from kedro.pipeline import Pipeline
 
 from recause.pipelines.parameters import DEMO, Parameters
@@ -22,7 +24,7 @@ def create_pipeline(parameters: Parameters) -> Pipeline:
     planted = [entry("truth")] if parameters.dataset == DEMO else []
     fit = fit_action_model if parameters.is_continuous else fit_user_model
     timed = [] if parameters.is_continuous else [entry("repetition")]
-    options = {"sampled": True} if parameters.is_own else {}
+    options: dict[str, Any] = {"sampled": True} if parameters.is_own else {}
     if timed:
         measure = measure_own_repetition if parameters.is_own else measure_repetition
         inputs = [entry("log"), "params:user_model.session_gap"]

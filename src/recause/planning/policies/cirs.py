@@ -13,8 +13,10 @@ def follow_planner(agent: ItemAgent, sessions: Sessions, generator: torch.Genera
     return lambda: pilot.choose(generator)
 
 
+CIRS = Policy("cirs", follow_planner, "planner", "causal")
+
 POLICIES = [
-    Policy("cirs", follow_planner, "planner", "causal"),
+    CIRS,
     Policy("cirs-no-ci", follow_planner, "planner", "plain"),
     Policy("cirs-recrec", follow_planner, "planner", "recrec"),
 ]

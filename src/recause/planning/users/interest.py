@@ -7,15 +7,15 @@ from torch import Tensor, nn
 
 from recause.data.log import Log, tag_matrix
 from recause.evaluation.validation import settings_from_clicks
-from recause.models import models
 from recause.models.core.clicks import Clicks
 from recause.models.core.scorers import Factors
+from recause.models.recrec import PERSONAL
 from recause.planning.seeding import seeded
 from recause.planning.users.deepfm import DeepFM
 from recause.planning.users.estimator import ScaledPreference, scale_preference
 from recause.planning.users.model import STATIC_KINDS, Kind, UserModelConfig
 
-_RECREC, _RECREC_TRIALS = models["recrec-f"], 8
+_RECREC_TRIALS = 8
 _PREFERENCE_SHARE = 0.75
 
 
@@ -25,14 +25,14 @@ class ReCRecInterest(nn.Module):
     def __init__(self, training: Log, seed: int, bounded: bool) -> None:
         super().__init__()
         clicks = Clicks.from_log(training)
-        settings = settings_from_clicks(_RECREC, clicks, {"dimension": [8, 16, 32]}, _RECREC_TRIALS, seed)
-        self._config, self._seed, self.bounded = _RECREC.config.parse(settings), seed, bounded
+        settings = settings_from_clicks(PERSONAL, clicks, {"dimension": [8, 16, 32]}, _RECREC_TRIALS, seed)
+        self._config, self._seed, self.bounded = PERSONAL.config.parse(settings), seed, bounded
         self.learn_preference(clicks)
         self.scale = nn.Parameter(torch.tensor([0.0, 1.0]))
         self.level = nn.Parameter(torch.zeros(clicks.n_users))
 
     def learn_preference(self, clicks: Clicks) -> None:
-        self.preference = cast(Factors, _RECREC.fit(clicks, self._config, self._seed).preference)
+        self.preference = cast(Factors, PERSONAL.fit(clicks, self._config, self._seed).preference)
 
     def forward(self, user: Tensor, item: Tensor) -> Tensor:
         """user [n], and item [n] or [several, n] -> the shape of `item`."""
