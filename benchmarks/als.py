@@ -21,7 +21,7 @@ def compare(title, case, grid, targets, repeats):
 
     searched, seconds = timed(lambda: recause.fit(clicks), min(repeats, 3))
     note = f"NDCG@5 {case.ndcg(searched.score(case.test)):.3f} against {peers.best(eight)[0]:.3f}"
-    show_ratio("fit with its search", seconds, "8-point grid", sum(own[1] for own in eight), 2, note)
+    show_ratio("fit with its search", seconds, "8-point grid", sum(own.seconds for own in eight), 2, note)
     for name, target in targets.items():
 
         def fit(epochs, name=name):

@@ -67,8 +67,9 @@ class Case:
     def clicks(self):
         return self.shown.loc[self.shown.click, ["user", "item"]]
 
+    def ndcgs(self, scores):
+        """Each user's NDCG@5 under `holdout`, from a score for each test row."""
+        return ranking_metrics(self.test.user.to_numpy(), self.test.click.to_numpy(), scores, [5])[1]["ndcg_at_5"]
+
     def ndcg(self, scores):
-        """NDCG@5 under `holdout`, from a score for each test row."""
-        return ranking_metrics(self.test.user.to_numpy(), self.test.click.to_numpy(), scores, [5])[1][
-            "ndcg_at_5"
-        ].mean()
+        return self.ndcgs(scores).mean()

@@ -1,6 +1,7 @@
 """implicit's ALS, on one BLAS thread as its docs advise."""
 
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from implicit.cpu.als import AlternatingLeastSquares
@@ -8,6 +9,7 @@ from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
 from benchmarks.measure import timed
+from recause.data.splits import FOLDS, user_folds
 
 WIDE = {"factors": [8, 12, 16, 32], "regularization": [1, 10, 50, 150, 400], "alpha": [2, 6, 16, 40, 100]}
 EIGHT_POINTS = {"factors": [16, 32], "regularization": [10, 150], "alpha": [8, 48]}
@@ -28,15 +30,30 @@ def fit_als(clicks, settings):
     return als
 
 
+class Fitted(NamedTuple):
+    ndcgs: np.ndarray  # by user
+    seconds: float
+    settings: dict
+
+
 def als_grid(case, grid):
-    """(NDCG@5, seconds, settings) for each point. Picking among them on the test rows favours ALS."""
     results, clicks = [], case.clicks
     for settings in points(grid):
         als, seconds = timed(lambda own=settings: fit_als(clicks, own))
         scores = (als.user_factors[case.test.user] * als.item_factors[case.test.item]).sum(1)
-        results.append((case.ndcg(scores), seconds, settings))
+        results.append(Fitted(case.ndcgs(scores), seconds, settings))
     return results
 
 
 def best(results):
-    return max(results, key=lambda result: result[0])
+    """Its NDCG@5, seconds and settings. Picking on the test rows favours ALS."""
+    found = max(results, key=lambda result: result.ndcgs.mean())
+    return found.ndcgs.mean(), found.seconds, found.settings
+
+
+def cross_fitted(results, seed):
+    """Each user's NDCG@5 with the point that is best for the other folds, as our own pipelines choose."""
+    table = np.stack([result.ndcgs for result in results])
+    fold = user_folds(table.shape[1], np.random.default_rng(seed))
+    chosen = np.array([table[:, fold != own].mean(1).argmax() for own in range(FOLDS)])
+    return table[chosen[fold], np.arange(len(fold))]

@@ -15,6 +15,7 @@ import numpy as np
 import torch
 from gymnasium import spaces
 from stable_baselines3 import PPO
+from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 from torch.nn.functional import one_hot
@@ -139,6 +140,7 @@ def train_peer(world, outlook, settings, seconds=PEER_SECONDS):
     """Its best reward, the seconds that it took, and its steps per second."""
     simulator = VecNormalize(Simulator(world, outlook), norm_obs=False, gamma=settings["gamma"])
     peer = PPO(MaskedPolicy, simulator, **{"n_steps": 30, "batch_size": 480, "seed": 0, "device": "cpu"} | settings)
+    peer.set_logger(Logger(None, []))  # or each call to `learn` makes a folder for its logs
     spent, curve = 0, []
     for moment in np.linspace(0, seconds, SCORES + 1)[1:]:
         while spent < moment:

@@ -1,6 +1,7 @@
 """`fit` with its defaults against the best of a wide ALS grid, and whether its judge tracks the unbiased metric.
 
-NDCG@5 on randomly exposed rows, under `holdout`. ALS's best is picked on those rows, which favours it.
+NDCG@5 on randomly exposed rows, under `holdout`. ALS's best is picked on those rows, which favours it. Cross-fitted, it
+is picked on other users' rows, which `fit` does without.
 """
 
 import numpy as np
@@ -11,6 +12,7 @@ from benchmarks import peers
 from benchmarks.logs import Case
 from benchmarks.worlds import Market
 from recause.data.world import WorldConfig
+from recause.evaluation.intervals import summarise
 
 WORLDS = {
     "small and dense": WorldConfig(seed=601, users=700, items=300, shown_per_user=70),
@@ -24,15 +26,19 @@ _CANDIDATES = {"dimension": [4, 12, 48], "regularization": [0.1, 0.25, 0.45, 0.7
 
 
 def compare(title, case):
-    als, clicks = peers.best(peers.als_grid(case, peers.WIDE))[0], case.clicks
+    grid, clicks = peers.als_grid(case, peers.WIDE), case.clicks
+    fair = np.stack([peers.cross_fitted(grid, seed) for seed in range(3)])
     own, informed = (
-        np.mean([case.ndcg(recause.fit(log, seed=seed, **label).score(case.test)) for seed in range(3)])
+        np.stack([case.ndcgs(recause.fit(log, seed=seed, **label).score(case.test)) for seed in range(3)])
         for log, label in ((clicks, {}), (case.shown, {"label": "click"}))
     )
+    lead = summarise((own - fair)[None]).iloc[0]
     fits = [recause.fit(clicks, **settings) for settings in peers.points(_CANDIDATES)]
     judged, unbiased = [fit.check.trials.score[0] for fit in fits], [case.ndcg(fit.score(case.test)) for fit in fits]
     print(
-        f"{title}, {len(clicks):,} clicks: ALS {als:.3f}, fit {own:.3f}, with impressions {informed:.3f}. Over "
+        f"{title}, {len(clicks):,} clicks: ALS {peers.best(grid)[0]:.3f}, cross-fitted {fair.mean():.3f}. "
+        f"fit {own.mean():.3f}, which leads that by {lead['mean']:.3f} [{lead.ci_low:.3f}, {lead.ci_high:.3f}]; "
+        f"with impressions {informed.mean():.3f}. Over "
         f"{len(fits)} settings the judge's rank correlation is {spearmanr(judged, unbiased)[0]:.2f}, and its pick is "
         f"{max(unbiased) - unbiased[np.argmax(judged)]:.3f} below the best.",
         flush=True,
@@ -42,5 +48,6 @@ def compare(title, case):
 def main():
     for title, world in WORLDS.items():
         compare(title, Case.generated(world))
-    if coat := Case.published("coat"):
-        compare("Coat", coat)
+    for name in ("coat", "kuairand"):
+        if case := Case.published(name):
+            compare(name, case)

@@ -37,6 +37,12 @@ _types: recause.workflow.datasets
   filepath: data/05_model_input/{dataset}/repetition
   metadata: {kedro-viz: {layer: model_input}}
 
+"{dataset}.interest":
+  type: ${_types}.StoredDataset
+  kind: planning.users.interest.InterestSettings
+  filepath: data/06_models/{dataset}/interest
+  metadata: {kedro-viz: {layer: models}}
+
 "{dataset}.rules":
   type: ${_types}.StoredDataset
   kind: planning.environment.Rules

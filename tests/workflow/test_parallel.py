@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from contextlib import ExitStack
 
 import pandas as pd
@@ -13,6 +14,7 @@ from kedro.io import DatasetError, Version
 from recause.errors import RecauseError
 from recause.workflow.datasets import TableDataset
 from recause.workflow.jobs import _threads
+from recause.workflow.workers import _pool
 
 from workspaces import free_port, is_listening, wait_until
 
@@ -46,6 +48,16 @@ def test_local_workers_give_a_sequential_runs_results(finished, empty):
     assert empty.last_runs()[0].data.params["execution.workers"] == "2"
     assert "Warning" not in output
     assert_same_run(empty, finished)
+
+
+def test_a_worker_that_grows_with_the_data_is_not_restarted():
+    def grow():
+        vars(os).setdefault("held", []).append(b"x" * 200_000_000)
+        time.sleep(1.05)  # loky looks once a second
+        return os.getpid()
+
+    with _pool(1) as pool:
+        assert len({pool.executor.submit(grow).result() for _ in range(3)}) == 1
 
 
 def test_naming_the_sequential_runner_overrules_the_conf(workspace):

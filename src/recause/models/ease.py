@@ -13,17 +13,19 @@ from recause.models.core.clicks import Clicks
 from recause.models.core.model import Epoch, Model, Range
 from recause.models.core.scorers import Neighbours, Scorer
 
-MAX_ITEMS = 20_000
 _PANEL = 512
 
 
 class EASEConfig(Config):
     regularization: float = Field(10.0, ge=1e-3, description="The L2 weight, in units of the mean clicks per item")
+    most_items: int = Field(10_000, ge=1, le=50_000, description="Time grows as the cube of the items")
 
 
 def train(clicks: Clicks, config: EASEConfig, seed: int) -> Iterator[Epoch]:
-    if clicks.n_items > MAX_ITEMS:
-        raise UnsuitedError(f"ease holds an items x items table, so it takes at most {MAX_ITEMS:,} items.")
+    if clicks.n_items > config.most_items:
+        raise UnsuitedError(
+            f"ease inverts an items x items table, so it takes at most {config.most_items:,} items (its most_items)."
+        )
     matrix = clicks.lists.matrix()
     gram = torch.as_tensor((matrix.T.tocsr() @ matrix).toarray())
     gram.diagonal().add_(config.regularization * len(clicks) / clicks.n_items)

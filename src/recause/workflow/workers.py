@@ -90,7 +90,12 @@ def open_workers(config: ExecutionConfig, here: ThisProcess) -> AbstractContextM
 @contextmanager
 def _pool(count: int) -> Iterator[Workers]:
     reducers = {partial: partial.__reduce__}  # loky's own drops the name that a node's function was given
-    executor = loky.ProcessPoolExecutor(count, reducers, initializer=_start_worker, initargs=(os.getpid(),))
+    patient = {
+        "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"
+    }  # or it takes a large log for a leak, warns, and restarts the worker
+    executor = loky.ProcessPoolExecutor(
+        count, reducers, initializer=_start_worker, initargs=(os.getpid(),), env=patient
+    )
     try:
         executor.submit(int)  # the workers start now, and load torch while MLflow opens
         yield _Pool(executor, count)

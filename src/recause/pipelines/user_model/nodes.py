@@ -2,14 +2,21 @@ import pandas as pd
 
 from recause.data.log import Log
 from recause.planning.overexposure import Repetition, measure_repetition
+from recause.planning.users.interest import InterestSettings, choose_interest
 from recause.planning.users.recovery import FitCheck
 from recause.planning.users.suitability import require_plannable
+from recause.planning.users.unclicked import has_only_clicks
 
 
 def measure_own_repetition(log: Log, session_gap: float) -> Repetition:
-    """The first node on a user's own log. All the others depend on it, so they are left out if it refuses."""
+    """All user models of a user's own log depend on it, so they are left out if it refuses."""
     require_plannable(log)
     return measure_repetition(log, session_gap)
+
+
+def choose_if_needed(log: Log, _: Repetition, *, asked: bool) -> InterestSettings:
+    """It takes the repetition so as to be left out with it."""
+    return choose_interest(log) if asked or has_only_clicks(log) else InterestSettings(config=None)
 
 
 def list_checks(*checks: FitCheck) -> pd.DataFrame:

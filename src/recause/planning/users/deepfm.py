@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
+from recause import devices
 from recause.storage import Stored
 
 _PAIRS_PER_BLOCK = 1 << 12  # whose hidden layers stay in the cache
@@ -19,6 +20,7 @@ class Towers(Stored):
     middle: tuple[Tensor, Tensor]
     last: Tensor
 
+    @devices.large_products()
     def table(self, users: Tensor, items: Tensor) -> Tensor:
         """[users, items]."""
         table, item_hidden = self.user_factors[users] @ self.item_factors[items].T, self.item_hidden[items]

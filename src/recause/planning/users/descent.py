@@ -8,6 +8,7 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
+from recause import devices
 from recause.adam import Adam
 from recause.errors import UnsuitedError
 from recause.models.core.model import DivergedError, require_finite
@@ -26,6 +27,7 @@ def split_rows(rewards: Tensor, config: UserModelConfig, generator: torch.Genera
     return training, validation
 
 
+@devices.large_products()
 def descend(
     module: nn.Module,
     loss: Callable[[Tensor], Tensor],

@@ -10,10 +10,17 @@ from recause.errors import UnsuitedError
 from recause.models.core.clicks import Clicks
 from recause.planning.overexposure import Repetition, satisfaction
 from recause.planning.seeding import seeded
-from recause.planning.users.deepfm import Towers
+from recause.planning.users.deepfm import DeepFM, Towers
 from recause.planning.users.descent import descend, split_rows
 from recause.planning.users.estimator import Estimator, ScaledPreference
-from recause.planning.users.interest import ReCRecInterest, make_interest
+from recause.planning.users.interest import (
+    InterestSettings,
+    ReCRecInterest,
+    choose_interest,
+    deepfm_interest,
+    recrec_interest,
+    takes_recrec,
+)
 from recause.planning.users.model import CAUSAL_KINDS, STATIC_KINDS, Kind, UserModel, UserModelConfig
 from recause.planning.users.objectives import STATIC, DiscountedBPR, SquaredError
 from recause.planning.users.suitability import players
@@ -28,6 +35,7 @@ def fit_user_model(
     log: Log,
     config: UserModelConfig,
     repetition: Repetition | None = None,
+    chosen: InterestSettings | None = None,
     *,
     kind: Kind,
     seed: int,
@@ -38,11 +46,17 @@ def fit_user_model(
     if len(users) * len(items) > MAX_PAIRS:
         raise UnsuitedError(f"The user model holds a users x items table, of at most {MAX_PAIRS:,} pairs.")
     timed = repetition if kind in CAUSAL_KINDS and repetition and repetition.step_seconds else None
-    if only_clicks := has_only_clicks(log):
+    only_clicks = has_only_clicks(log)
+    recrec = (chosen or choose_interest(log)).config if takes_recrec(kind, only_clicks) else None
+    if only_clicks:
         log, timed = with_unclicked(log, timed, config.session_gap)
     generator = devices.generator(seed)
     training, validation = split_rows(torch.tensor(log.rows[REWARD].to_numpy()), config, generator)
-    interest, training = make_interest(log, training, kind, config, seed, only_clicks)
+    interest: DeepFM | ReCRecInterest
+    if recrec:
+        interest, training = recrec_interest(log, training, recrec, seed, only_clicks)
+    else:
+        interest = deepfm_interest(log, kind, config, seed)
     checked, sample = validation[:_MOST_CHECKED_ROWS], training[:_MOST_CHECKED_ROWS]
     with seeded(seed):
         own_loss = DiscountedBPR if config.loss == "bpr" else SquaredError

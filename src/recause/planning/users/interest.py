@@ -9,24 +9,36 @@ from recause.data.log import Log, tag_matrix
 from recause.evaluation.validation import settings_from_clicks
 from recause.models.core.clicks import Clicks
 from recause.models.core.scorers import Factors
-from recause.models.recrec import PERSONAL
+from recause.models.recrec import PERSONAL, ReCRecFConfig
 from recause.planning.seeding import seeded
 from recause.planning.users.deepfm import DeepFM
 from recause.planning.users.estimator import ScaledPreference, scale_preference
 from recause.planning.users.model import STATIC_KINDS, Kind, UserModelConfig
+from recause.storage import Stored
 
 _RECREC_TRIALS = 8
 _PREFERENCE_SHARE = 0.75
 
 
+class InterestSettings(Stored):
+    """Those of ReCRec as a source of interest. None if no user model will take it as one."""
+
+    config: ReCRecFConfig | None
+
+
+def choose_interest(log: Log) -> InterestSettings:
+    """One search serves every seed and kind of user model."""
+    settings = settings_from_clicks(PERSONAL, Clicks.from_log(log), {"dimension": [8, 16, 32]}, _RECREC_TRIALS, seed=0)
+    return InterestSettings(config=ReCRecFConfig.parse(settings))
+
+
 class ReCRecInterest(nn.Module):
     """ReCRec's debiased preference, learned from clicks alone. Rewards only set its scale, and a user's level."""
 
-    def __init__(self, training: Log, seed: int, bounded: bool) -> None:
+    def __init__(self, training: Log, config: ReCRecFConfig, seed: int, bounded: bool) -> None:
         super().__init__()
         clicks = Clicks.from_log(training)
-        settings = settings_from_clicks(PERSONAL, clicks, {"dimension": [8, 16, 32]}, _RECREC_TRIALS, seed)
-        self._config, self._seed, self.bounded = PERSONAL.config.parse(settings), seed, bounded
+        self._config, self._seed, self.bounded = config, seed, bounded
         self.learn_preference(clicks)
         self.scale = nn.Parameter(torch.tensor([0.0, 1.0]))
         self.level = nn.Parameter(torch.zeros(clicks.n_users))
@@ -48,15 +60,22 @@ class ReCRecInterest(nn.Module):
         return linear_weight * self.level.square().sum()
 
 
-def make_interest(
-    log: Log, training: Tensor, kind: Kind, config: UserModelConfig, seed: int, only_clicks: bool
-) -> tuple[DeepFM | ReCRecInterest, Tensor]:
-    """Also returns the rows to train it on. From clicks alone, ReCRec finds far better items than DeepFM."""
-    if kind == "recrec" or (only_clicks and kind not in STATIC_KINDS):
-        taught = training
-        if only_clicks:  # ReCRec remembers its own clicks, which would leave nothing for boredom to explain
-            taught, training = training.tensor_split([int(_PREFERENCE_SHARE * len(training))])
-        return ReCRecInterest(log.with_rows(log.rows.iloc[taught.numpy(force=True)]), seed, only_clicks), training
+def takes_recrec(kind: Kind, only_clicks: bool) -> bool:
+    """From clicks alone, ReCRec finds far better items than DeepFM."""
+    return kind == "recrec" or (only_clicks and kind not in STATIC_KINDS)
+
+
+def recrec_interest(
+    log: Log, training: Tensor, config: ReCRecFConfig, seed: int, only_clicks: bool
+) -> tuple[ReCRecInterest, Tensor]:
+    """Also returns the rows that are left to train its scale on."""
+    taught = training
+    if only_clicks:  # ReCRec remembers its own clicks, which would leave nothing for boredom to explain
+        taught, training = training.tensor_split([int(_PREFERENCE_SHARE * len(training))])
+    return ReCRecInterest(log.with_rows(log.rows.iloc[taught.numpy(force=True)]), config, seed, only_clicks), training
+
+
+def deepfm_interest(log: Log, kind: Kind, config: UserModelConfig, seed: int) -> DeepFM:
     tags = [torch.as_tensor(tag_matrix(names)) for names in (log.users, log.items)]
     with seeded(seed):  # DICE's embeddings have an interest half and a conformity half
-        return DeepFM(tags[0], tags[1], config.dimension * (2 if kind == "dice" else 1), config.hidden), training
+        return DeepFM(tags[0], tags[1], config.dimension * (2 if kind == "dice" else 1), config.hidden)
