@@ -14,6 +14,8 @@ from recause.errors import RecauseError
 
 Device = Literal["auto", "cpu", "cuda"]
 
+_LARGE_PRODUCT = 2e6
+
 
 def resolve(device: str) -> str:
     if device not in get_args(Device):
@@ -37,14 +39,14 @@ def _as_default(device: str) -> AbstractContextManager[Any]:
 
 
 @contextmanager
-def large_products() -> Iterator[None]:
-    """On AMD's recent CPUs, oneDNN multiplies large matrices twice as fast as MKL, torch's default.
+def products_of(multiplications: float) -> Iterator[None]:
+    """Around matrix products of about that size. On AMD's recent CPUs, oneDNN does large ones twice as fast as MKL.
 
     Torch uses it only if bfloat16 is allowed. oneDNN takes that up only with AMX, so here it keeps full precision.
     """
     cpu, products = torch.cpu.get_capabilities(), cast(Any, torch.backends.mkldnn).matmul
     before = products.fp32_precision
-    if cpu.get("avx512_bf16") and not cpu.get("amx_bf16"):
+    if multiplications > _LARGE_PRODUCT and cpu.get("avx512_bf16") and not cpu.get("amx_bf16"):
         products.fp32_precision = "bf16"
     try:
         yield

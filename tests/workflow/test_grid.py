@@ -36,7 +36,11 @@ def test_a_grid_shares_its_workers_and_gives_what_separate_runs_give(empty, coat
     given = f"{QUICK},coat.source={coat},coat.seeds=2,demo.execution.workers=2"
     output = empty.run("--env", "demo+coat", *pipelines, "--params", given)
     assert busy.at_once == 2
-    assert output.index("08_reporting/demo/report.html") < output.index("08_reporting/coat/report.html")
+    assert (
+        output.index("08_reporting/demo/report.html")
+        < output.index("─ coat ─")
+        < output.index("08_reporting/coat/report.html")
+    )
     assert "coat baselines finished" in output
     assert empty.last_runs("coat")[0].data.params["execution.workers"] == "2"
     together = [outcome(empty, dataset) for dataset in ("demo", "coat")]

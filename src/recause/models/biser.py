@@ -74,14 +74,14 @@ class Autoencoder:
         torch.sum(half, 0, out=on_output_bias).mul_(2)
         return self._gradients
 
-    @devices.large_products()
     def train_epoch(self, taught: Tensor, generator: torch.Generator) -> None:
         """One shuffled pass of Adagrad."""
         batches = torch.randperm(self.clicks.n_users, generator=generator).split(self._config.batch_size)
         l2 = self._config.regularization * self.clicks.noise / len(batches)
         step = partial(adagrad, lr=self._config.learning_rate, weight_decay=l2, lr_decay=0, eps=0, maximize=False)
-        for batch in batches:
-            step(self.weights, self.gradients(batch, taught), self._squares, self._steps, fused=True)
+        with devices.products_of(len(batches[0]) * self.weights[1].numel()):
+            for batch in batches:
+                step(self.weights, self.gradients(batch, taught), self._squares, self._steps, fused=True)
 
 
 def train(clicks: Clicks, config: BISERConfig, seed: int) -> Iterator[Epoch]:

@@ -34,7 +34,7 @@ def train(clicks: Clicks, config: EASEConfig, seed: int) -> Iterator[Epoch]:
     yield Epoch(1, lambda: Scorer(preference=Neighbours(weights=weights, clicked=clicks.lists)))
 
 
-@devices.large_products()
+@devices.products_of(_PANEL**3)
 def invert(matrix: Tensor) -> None:
     """A positive definite matrix, in place: Cholesky's factor, and then Takahashi's recurrence from its end.
 

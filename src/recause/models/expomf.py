@@ -38,7 +38,7 @@ def train(clicks: Clicks, config: ExpoMFConfig, seed: int) -> Iterator[Epoch]:
         return Scorer(preference=preference, exposure=Factors.per_item(exposure, clicks.n_users))
 
     for number in range(1, config.epochs + 1):
-        with devices.large_products():
+        with devices.products_of(min(math.prod(clicks.shape), _PAIRS_PER_BLOCK) * config.dimension):
             _solve(users, items, clicks, exposure[None], l2, config.solver_steps)
             _solve(items, users, by_item, exposure[:, None], l2, config.solver_steps)
             shown = torch.cat([weights.sum(1) for _, weights in _posteriors(items, users, by_item, exposure[:, None])])

@@ -12,6 +12,8 @@ from uuid import uuid4
 
 from kedro.pipeline import Node, Pipeline
 from rich.console import Console
+from rich.rule import Rule
+from rich.text import Text
 
 from recause.errors import RecauseError
 from recause.pipelines.execution import ExecutionConfig
@@ -87,8 +89,10 @@ def carry_out(runs: Sequence[Run]) -> None:
             )
         run_together(schedules)
         reports = list(map(_write_report, runs, schedules))
-    for parts in zip(runs, schedules, trackers, reports, strict=True):
-        _print_closing(console, *parts)
+    for run, schedule, tracker, report in zip(runs, schedules, trackers, reports, strict=True):
+        if len(runs) > 1:
+            console.print("", Rule(Text(run.dataset)))
+        _print_closing(console, run, schedule, tracker, report)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from torch import Tensor
 from torch.nn.functional import softplus
 
+from recause import devices
 from recause.adam import Adam
 from recause.models.core.heads import Gradient, Head
 from recause.models.core.model import Epoch, require_finite
@@ -25,7 +26,9 @@ def loss_gradients(
     """The loss's gradient on each logit's tables, and some clicks' preference logits."""
     small = clicks.n_users * clicks.n_items <= _AUTO_EXACT_PAIRS
     exact = summation == "exact" or (summation == "auto" and small)
-    total = (exact_sum if exact else moment_sum)(logits, rule)
+    width = logits[0].users.shape[1]
+    with devices.products_of(clicks.n_users * width * (clicks.n_items if exact else width) / 4):  # beside small ones
+        total = (exact_sum if exact else moment_sum)(logits, rule)
     return total, correct_clicks(total, logits, rule, clicks)
 
 

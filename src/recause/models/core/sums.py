@@ -29,7 +29,6 @@ def is_per_item(head: Factors) -> bool:
     return head.users.shape[1] == 1
 
 
-@devices.large_products()
 def exact_sum(heads: Sequence[Factors], rule: Rule) -> list[Gradient]:
     """Visit every pair, a block of users at a time: O(users x items x k)."""
     total = [Gradient(torch.empty_like(head.users), torch.zeros_like(head.items)) for head in heads]
@@ -47,7 +46,6 @@ def exact_sum(heads: Sequence[Factors], rule: Rule) -> list[Gradient]:
     return total
 
 
-@devices.large_products()
 def moment_sum(heads: Sequence[Factors], rule: Rule) -> list[Gradient]:
     """Take the users as Gaussian, with their own mean and covariance: O((users + items) x k^2).
 

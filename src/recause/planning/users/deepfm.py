@@ -20,14 +20,14 @@ class Towers(Stored):
     middle: tuple[Tensor, Tensor]
     last: Tensor
 
-    @devices.large_products()
     def table(self, users: Tensor, items: Tensor) -> Tensor:
         """[users, items]."""
         table, item_hidden = self.user_factors[users] @ self.item_factors[items].T, self.item_hidden[items]
         count = max(1, _PAIRS_PER_BLOCK // len(items))
-        for rows, block in zip(table.split(count), users.split(count), strict=True):
-            hidden = (self.user_hidden[block, None] + item_hidden).relu_()
-            rows += linear(hidden, *self.middle).relu_() @ self.last
+        with devices.products_of(count * len(items) * self.middle[0].numel()):
+            for rows, block in zip(table.split(count), users.split(count), strict=True):
+                hidden = (self.user_hidden[block, None] + item_hidden).relu_()
+                rows += linear(hidden, *self.middle).relu_() @ self.last
         return table
 
 

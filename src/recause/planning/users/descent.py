@@ -27,7 +27,6 @@ def split_rows(rewards: Tensor, config: UserModelConfig, generator: torch.Genera
     return training, validation
 
 
-@devices.large_products()
 def descend(
     module: nn.Module,
     loss: Callable[[Tensor], Tensor],
@@ -68,5 +67,6 @@ def _epochs(
     for epoch in range(epochs):
         for number, batch in enumerate(rows[torch.randperm(len(rows), generator=generator)].tensor_split(batches)):
             optimizer.learning_rate = config.learning_rate * (1 - (epoch + number / batches) / epochs)
-            optimizer.minimize(loss(batch))
+            with devices.products_of(len(batch) * config.hidden * config.dimension):
+                optimizer.minimize(loss(batch))
         yield epoch + 1
