@@ -4,6 +4,8 @@ ALS's best is picked on the test rows. ReCRec's settings come from its own searc
 fit is then timed with the fewest epochs that reach ALS's best NDCG@5, and with all that `fit` uses.
 """
 
+from statistics import median
+
 import recause
 from benchmarks import peers
 from benchmarks.logs import SMALL, Case
@@ -21,7 +23,9 @@ def compare(title, case, grid, targets, repeats):
 
     searched, seconds = timed(lambda: recause.fit(clicks), min(repeats, 3))
     note = f"NDCG@5 {case.ndcg(searched.score(case.test)):.3f} against {peers.best(eight)[0]:.3f}"
-    show_ratio("fit with its search", seconds, "8-point grid", sum(own.seconds for own in eight), 2, note)
+    grids = [eight] if repeats == 1 else [peers.als_grid(case, peers.EIGHT_POINTS) for _ in range(3)]
+    grid_seconds = median(sum(own.seconds for own in grid) for grid in grids)
+    show_ratio("fit with its search", seconds, "8-point grid", grid_seconds, 2, note)
     for name, target in targets.items():
 
         def fit(epochs, name=name):

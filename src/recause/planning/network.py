@@ -1,5 +1,6 @@
 """The planning policy: it scores each user's candidates from the tracker's state and the session's belief."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import torch
@@ -78,6 +79,10 @@ class Pilot:
         self.belief = Belief(outlook, sessions)
         self._memory = network.tracker.new_memory(len(sessions.users))
 
+    @cached_property
+    def _crowding(self) -> Tensor:
+        return 4 * self._outlook.crowding.index_select(0, self._sessions.users)
+
     def look(self) -> tuple[Tensor, Tensor, Observation]:
         """Call once per step, without gradients. Returns logits [sessions, candidates], values, and what was seen."""
         network, sessions, step = self._network, self._sessions, self._sessions.step
@@ -116,6 +121,6 @@ class Pilot:
             "doubt": belief.variance.sqrt() / scale,
             "repetition": belief.repetition.log1p(),
             "shown": belief.shortlist.pick(sessions.shown).float(),
-            "crowding": 4 * self._outlook.crowding.index_select(0, sessions.users),
+            "crowding": self._crowding,
         }
         return torch.stack([features[name] for name in _FEATURES], dim=1)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
+import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
@@ -55,7 +56,8 @@ def descend(heads: Sequence[Head], rule: Rule, clicks: Pairs, config: FactorConf
     """One step per epoch, on preference and, if a second head is given, on exposure."""
     descent = Descent(heads, config)
     for number in range(1, config.epochs + 1):
-        total, click_logits = loss_gradients([head.logits() for head in heads], rule, clicks, config.summation)
-        descent.step(total)
+        with torch.inference_mode():  # the gradients are worked out by hand
+            total, click_logits = loss_gradients([head.logits() for head in heads], rule, clicks, config.summation)
+            descent.step(total)
         click_loss = softplus(-click_logits).mean().item()
         yield Epoch(number, lambda: rule.scorer(*(head.logits().clone() for head in heads)), {"click_loss": click_loss})
