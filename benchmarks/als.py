@@ -22,7 +22,8 @@ def compare(title, case, grid, targets, repeats):
     print(f"\n{title}: {len(clicks):,} clicks. ALS's best NDCG@5 is {goal:.3f}, with {settings}", flush=True)
 
     searched, seconds = timed(lambda: recause.fit(clicks), min(repeats, 3))
-    note = f"NDCG@5 {case.ndcg(searched.score(case.test)):.3f} against {peers.best(eight)[0]:.3f}"
+    ours, theirs = case.ndcg(searched.score(case.test)), peers.best(eight)[0]
+    note = f"NDCG@5 {ours:.3f} against {theirs:.3f}: {'met' if ours > theirs else 'MISSED'}"
     grids = [eight] if repeats == 1 else [peers.als_grid(case, peers.EIGHT_POINTS) for _ in range(3)]
     grid_seconds = median(sum(own.seconds for own in grid) for grid in grids)
     show_ratio("fit with its search", seconds, "8-point grid", grid_seconds, 2, note)
