@@ -54,9 +54,10 @@ class Log(Stored):
         names = self.users if kind == USER else self.items
         return np.flatnonzero(names[PLAYABLE]) if PLAYABLE in names else np.arange(len(names))
 
-    def pair_keys(self) -> np.ndarray:
-        """One integer per row, equal for rows of the same user and item."""
-        return self.rows[USER].to_numpy(np.int64) * len(self.items) + self.rows[ITEM].to_numpy()
+    def pair_keys(self, rows: pd.DataFrame | None = None) -> np.ndarray:
+        """One integer for each of its own rows, or of `rows`, equal for those of the same user and item."""
+        rows = self.rows if rows is None else rows
+        return rows[USER].to_numpy(np.int64) * len(self.items) + rows[ITEM].to_numpy()
 
     def distinct(self) -> "Log":
         """A row for each pair, by user and then item: clicked if it ever was, with its best reward and first time."""

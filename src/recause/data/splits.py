@@ -91,7 +91,7 @@ def split_random_rows(log: Log, random_rows: Log, rng: np.random.Generator) -> S
     """All of the log trains. Two thirds of the users' random rows validate, and the others' test."""
     rows = random_rows.distinct().rows
     rows = rows[(rows[USER] < len(log.users)) & (rows[ITEM] < len(log.items))]
-    rows = rows[~(rows[USER].astype(np.int64) * len(log.items) + rows[ITEM]).isin(log.pair_keys())]
+    rows = rows[~pd.Index(log.pair_keys(rows)).isin(log.pair_keys())]
     telling = rows.groupby(USER)[CLICK].nunique().eq(2).sum()
     if telling < _FEWEST_RANDOM_USERS:
         raise TooFewRandomRowsError(

@@ -12,8 +12,9 @@ import pandas as pd
 from pydantic import Field
 
 from recause.config import Config
-from recause.data.columns import CLICK, ITEM, USER
+from recause.data.columns import CLICK, USER
 from recause.data.log import Log
+from recause.data.sources.tables import index_ids
 from recause.data.splits import FOLDS, HeldOut
 from recause.evaluation.parts import Tried, known_trials
 from recause.evaluation.ranking import METRICS, ranking_metrics
@@ -88,10 +89,8 @@ class Problem:
     @cached_property
     def _tested(self) -> tuple[Pairs, list[np.ndarray]]:
         """The pairs of all protocols, which mostly overlap, and each protocol's places among them."""
-        n_items, tables = self.clicks.n_items, self.held_out.rows.values()
-        keys = [rows[USER].to_numpy(np.int64) * n_items + rows[ITEM].to_numpy() for rows in tables]
-        every = np.unique(np.concatenate(keys))
-        return Pairs(*np.divmod(every, n_items), self.clicks.shape), [every.searchsorted(own) for own in keys]
+        keys, places = index_ids(*map(self.log.pair_keys, self.held_out.rows.values()))
+        return Pairs(*np.divmod(keys, self.clicks.n_items), self.clicks.shape), places
 
     @property
     def choosers(self) -> int:

@@ -17,9 +17,9 @@ class Tried(Stored):
     trials: list[list[tuple[Settings, np.ndarray]]]
 
 
-def try_part(trials: Trials, budget: int, part: int, parts: int, is_first: bool) -> Tried:
-    """For the second round, `trials` should know the first's."""
-    points = first_round(budget) if is_first else np.concatenate(second_rounds(trials, budget))
+def try_part(trials: Trials, budget: int, part: int, parts: int) -> Tried:
+    """A part of the first round or, if `trials` knows that one, of the second."""
+    points = np.concatenate(second_rounds(trials, budget)) if trials.known else first_round(budget)
     return try_share(trials, (trials.space.config_at(point.tolist()) for point in points), part, parts)
 
 

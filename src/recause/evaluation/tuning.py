@@ -55,8 +55,8 @@ def try_round(
     given: Mapping[str, Any],
     earlier: Sequence[Round],
     numbers: range,
-    part: int = 0,
-    parts: int = 1,
+    part: int,
+    parts: int,
 ) -> Round:
     """The outcome depends on neither `parts` nor how many rounds follow."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)

@@ -25,6 +25,7 @@ if TYPE_CHECKING:  # a new worker imports this module first, and cannot yet igno
 _MOST_BY_DEFAULT = 4  # each worker holds its own copy of the data
 _QUEUED = 2  # jobs for each worker, so that none waits while this process talks to MLflow
 _PATIENCE_SECONDS = 30
+_NO_LEAK_CHECK = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}  # loky would take a large log for one, and restart its worker
 
 
 class Workers(Protocol):
@@ -90,11 +91,8 @@ def open_workers(config: ExecutionConfig, here: ThisProcess) -> AbstractContextM
 @contextmanager
 def _pool(count: int) -> Iterator[Workers]:
     reducers = {partial: partial.__reduce__}  # loky's own drops the name that a node's function was given
-    patient = {
-        "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"
-    }  # or it takes a large log for a leak, warns, and restarts the worker
     executor = loky.ProcessPoolExecutor(
-        count, reducers, initializer=_start_worker, initargs=(os.getpid(),), env=patient
+        count, reducers, initializer=_start_worker, initargs=(os.getpid(),), env=_NO_LEAK_CHECK
     )
     try:
         executor.submit(int)  # the workers start now, and load torch while MLflow opens

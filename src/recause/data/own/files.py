@@ -13,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv, parquet
 
+from recause.data.own.database import quiet_database
 from recause.errors import RecauseError
 
 MOST_BYTES = 20 * 10**9
@@ -36,8 +37,7 @@ def read_table(path: Path, encoding: str = "utf-8") -> pd.DataFrame:
         if is_parquet(path):
             table = parquet.ParquetFile(path).read()
             return table.to_pandas(types_mapper=_keep_whole_numbers, ignore_metadata=True)
-        with _as_utf8(path, encoding) as text, duckdb.connect(config={"autoinstall_known_extensions": False}) as db:
-            db.execute("set enable_progress_bar = false")
+        with _as_utf8(path, encoding) as text, quiet_database() as db:
             compression: Any = "gzip" if text.suffix.lower() == ".gz" else "none"
             rows = db.read_csv(glob.escape(str(text)), compression=compression, hive_partitioning=False, **_DIALECT)
             frame = rows.to_arrow_table().to_pandas()

@@ -43,11 +43,10 @@ def _is_scattered_text(ids: pd.Series) -> bool:
 
 def _index_scattered(ids: pd.Series) -> tuple[np.ndarray, pd.Index]:
     """DuckDB is slower to start, but looks many ids up at once, and on every core."""
-    import duckdb
+    from recause.data.own.database import quiet_database  # serving a model does not load DuckDB
 
     rows, index = pa.table({"id": ids, "row": np.arange(len(ids), dtype=np.int32)}), np.empty(len(ids), np.int32)
-    with duckdb.connect(config={"temp_directory": ""}) as db:  # it would spill ids into the current folder
-        db.execute("set enable_progress_bar = false")
+    with quiet_database() as db:
         distinct = db.from_arrow(rows).select("id").distinct().order("id").to_arrow_table()
         places = distinct.append_column("place", [np.arange(len(distinct), dtype=np.int32)])
         joined = db.from_arrow(rows).set_alias("rows").join(db.from_arrow(places), "id").select("row, place")

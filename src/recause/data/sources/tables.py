@@ -62,7 +62,7 @@ def require_rows(holds: pd.Series, name: str, values: pd.Series, expected: str) 
         raise RecauseError(f"{name}, row {row + 1}: {values.name} should be {expected}, not {values[row]}.")
 
 
-def index_ids(*columns: pd.Series) -> tuple[np.ndarray, list[np.ndarray]]:
+def index_ids(*columns: pd.Series | np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
     """The sorted ids of all the columns, and each column as indices into them."""
     codes, ids = pd.factorize(np.concatenate(columns), sort=True)
     return ids, np.split(codes, np.cumsum([len(column) for column in columns])[:-1])

@@ -35,12 +35,11 @@ def try_some(
     model: Model[Any],
     part: int,
     parts: int,
-    is_first: bool,
 ) -> Tried:
     problem = Problem(log, held_out, config.metric)
     if _already_tuned(problem, model, given, config, tuned):
         return Tried(configs=[], trials=[])
-    return try_part(problem.trials(model, given, earlier), config.trials, part, parts, is_first)
+    return try_part(problem.trials(model, given, earlier), config.trials, part, parts)
 
 
 def _already_tuned(

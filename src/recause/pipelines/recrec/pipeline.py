@@ -25,7 +25,7 @@ def fit_models(group: str, names: list[str], parameters: Parameters) -> Pipeline
     nodes = []
     for name in names:
         choices, inputs = entry(name, "choices"), [*data, f"params:settings.{name}", "params:search", entry("tuned")]
-        rounds = [{"is_first": True}, {"is_first": False}] if parameters.execution.search_parts > 1 else []
+        rounds: list[dict[str, Any]] = [{}, {}] if parameters.execution.search_parts > 1 else []
         parts = in_rounds(parameters, "preference", name, try_some, inputs, "trials", rounds)
         tried = [part.outputs[0] for part in parts]
         nodes += [*parts, step(f"preference.{name}.search", search, [*inputs, *tried], choices, model=models[name])]
