@@ -1,6 +1,9 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 BIN := .venv/bin
-PIP := $(BIN)/pip install --quiet --constraint constraints.txt
+PIP := $(BIN)/pip install --constraint constraints.txt
+# On Linux, `make run TORCH=cpu` installs torch without its 3 GB of CUDA libraries.
+TORCH_INDEX := $(if $(TORCH),--extra-index-url https://download.pytorch.org/whl/$(TORCH))
 
 .PHONY: run test benchmark
 
@@ -17,13 +20,18 @@ test: .venv/.dev
 benchmark: .venv/.benchmarks
 	$(BIN)/python -m benchmarks
 
-.venv/.run: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	@echo "Installing. The first time takes a few minutes."
-	$(PIP) torch==2.13.0
-	$(PIP) --editable .
+.venv/.python: .python-version
+	@$(PYTHON) -c 'import sys; sys.exit(not sys.version.startswith("$(VERSION)."))' 2>/dev/null || { \
+	  echo "recause's pipelines need Python $(VERSION): get it with 'uv python install $(VERSION)' or from python.org, or pass PYTHON=PATH."; \
+	  exit 1; }
+	$(PYTHON) -m venv --clear .venv
 	touch $@
 
-.venv/.%: .venv/.run
+.venv/.run: .venv/.python pyproject.toml constraints.txt
+	$(PIP) $(TORCH_INDEX) torch
+	$(PIP) --editable '.[workflow]'
+	touch $@
+
+.venv/.dev .venv/.benchmarks: .venv/.%: .venv/.run
 	$(PIP) --editable '.[$*]'
 	touch $@

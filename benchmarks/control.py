@@ -4,10 +4,10 @@ import numpy as np
 
 from recause.data.splits import hold_out
 from recause.data.world import WorldConfig, generate_world
-from recause.evaluation.choices import Problem, choose_settings
-from recause.evaluation.crossfit import cross_fit, rank_test_rows
-from recause.evaluation.search import DEFAULT_TRIALS
+from recause.experiments.crossfit import cross_fit, rank_test_rows
 from recause.models import models
+from recause.search.sobol import choose_settings
+from recause.search.task import DEFAULT_TRIALS, SearchTask
 
 RIVALS = {
     "recrec-f": ("recrec-f", {}),
@@ -18,17 +18,17 @@ RIVALS = {
 }
 
 
-def ndcg(problem, name, given):
-    choices = choose_settings(models[name], problem, given, DEFAULT_TRIALS)
-    return rank_test_rows(cross_fit(models[name], problem, choices, 0), problem, [5]).table.ndcg_at_5.mean()
+def ndcg(task, name, given):
+    choices = choose_settings(models[name], task, given, DEFAULT_TRIALS)
+    return rank_test_rows(cross_fit(models[name], task, choices, 0), task, [5]).table.ndcg_at_5.mean()
 
 
 def main():
     leads = []
     for seed in range(200, 210):
         log, random_rows, _ = generate_world(WorldConfig(seed=seed))
-        problem = Problem(log, hold_out(log, random_rows, ["holdout"]), "ndcg_at_5")
-        leads.append(ndcg(problem, "recrec-i", {}) - np.array([ndcg(problem, *own) for own in RIVALS.values()]))
+        task = SearchTask(log, hold_out(log, random_rows, ["holdout"]), "ndcg_at_5")
+        leads.append(ndcg(task, "recrec-i", {}) - np.array([ndcg(task, *own) for own in RIVALS.values()]))
     for rival, own in zip(RIVALS, np.transpose(leads), strict=True):
         error = own.std(ddof=1) / len(own) ** 0.5
         print(f"recrec-i less {rival}: {own.mean():+.4f}, standard error {error:.4f}, ahead in {(own > 0).sum()} of 10")

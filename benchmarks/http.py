@@ -8,8 +8,9 @@ from timeit import repeat
 import recause
 from recause.data.world import WorldConfig, generate_world
 from recause.pipelines.planning import nodes
+from recause.planning.belief import SimulatorConfig
+from recause.planning.domain import ITEMS
 from recause.planning.environment import EnvironmentConfig
-from recause.planning.outlook import SimulatorConfig
 from recause.planning.overexposure import measure_repetition
 from recause.planning.policies import policies
 from recause.planning.ppo import PPOConfig
@@ -48,8 +49,8 @@ def main():
     compare("Top 10s", recommender, rows, lambda some: recommender.recommend([row["user"] for row in some]))
 
     model = fit_user_model(log, UserModelConfig(epochs=3), measure_repetition(log, 1800), kind="causal", seed=0)
-    rules = nodes.make_rules(EnvironmentConfig(), log, truth, dataset="demo")
-    planners = nodes.train(rules, model, SimulatorConfig(), PPOConfig(rounds=2), seed=0)
+    rules = ITEMS.make_spec(EnvironmentConfig(), log, truth, "demo")
+    planners = nodes.train(rules, model, SimulatorConfig(), PPOConfig(rounds=2), domain=ITEMS, seed=0)
     planner = nodes.export_planner(log, rules, truth, model, planners, policy=policies["cirs"])
     rows = [{"user": user, "items": list(items[:STEPS]), "rewards": [1.0] * STEPS} for user in users[:USERS]]
     compare(

@@ -11,7 +11,7 @@ from benchmarks.worlds import Market
 from recause.data.sources import sources
 from recause.data.sources.files import SourceFiles
 from recause.data.world import WorldConfig, generate_world
-from recause.evaluation.ranking import ranking_metrics
+from recause.evaluation.metrics import ranking_metrics
 
 SMALL = {
     "demo generator, Yahoo!R3's shape": WorldConfig(

@@ -5,7 +5,7 @@ import pandas as pd
 from ranx import Qrels, Run, evaluate
 
 from benchmarks.measure import show_ratio, timed
-from recause.evaluation.ranking import ranking_metrics
+from recause.evaluation.metrics import ranking_metrics
 
 _NAMES = [f"{name}@{k}" for name in ("ndcg", "map", "recall") for k in (5, 10)]
 

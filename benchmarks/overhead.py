@@ -17,11 +17,12 @@ import pandas as pd
 from recause.data.sources import sources
 from recause.data.sources.files import SourceFiles
 from recause.data.splits import hold_out
-from recause.evaluation.choices import Problem, choose_settings
-from recause.evaluation.crossfit import UserMetrics, cross_fit
-from recause.evaluation.leaderboard import comparisons, leaderboard
-from recause.evaluation.scoring import score_users
+from recause.experiments.crossfit import UserMetrics, cross_fit
+from recause.experiments.leaderboard import comparisons, leaderboard
+from recause.experiments.scoring import score_users
 from recause.models import models
+from recause.search.sobol import choose_settings
+from recause.search.task import SearchTask
 
 
 def loop(parameters_json, result):
@@ -30,10 +31,10 @@ def loop(parameters_json, result):
     source, metric = sources["coat"], given.search["metric"]
     log, random_rows = source.read_logs(SourceFiles(Path(given.source)), source.config())
     held_out = hold_out(log, random_rows, given.protocol)
-    problem, results = Problem(log, held_out, metric), []
+    task, results = SearchTask(log, held_out, metric), []
     for name in given.models:
-        choices = choose_settings(models[name], problem, given.settings[name], given.search["trials"])
-        fits = (cross_fit(models[name], problem, choices, seed) for seed in range(given.seeds))
+        choices = choose_settings(models[name], task, given.settings[name], given.search["trials"])
+        fits = (cross_fit(models[name], task, choices, seed) for seed in range(given.seeds))
         results.append(UserMetrics.gathered([score_users(fit, log, held_out, given.cutoffs) for fit in fits]))
     comparisons("coat", results, metric)
     leaderboard("coat", results, metric).to_csv(result, index=False)

@@ -21,8 +21,8 @@ from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 from torch.nn.functional import one_hot
 
 from recause.data.world import WorldConfig, generate_world
+from recause.planning.belief import Belief, SimulatorConfig, session_priors
 from recause.planning.environment import EnvironmentConfig
-from recause.planning.outlook import Belief, SimulatorConfig, outlooks
 from recause.planning.overexposure import measure_repetition, satisfaction
 from recause.planning.policies import policies
 from recause.planning.ppo import PPOConfig, Trainer
@@ -44,9 +44,9 @@ SOFTMAX = PPOConfig(rounds=72, passes=2, learning_rate=0.01, discount=0.8, trace
 class View:
     """What the peer sees of a batch of sessions. An observation starts with the mask of its actions."""
 
-    def __init__(self, outlook, sessions):
-        self.sessions, self.belief = sessions, Belief(outlook, sessions)
-        self._n_users, self._all_items = len(outlook.interest), outlook.candidates.shape[1] == len(outlook.rules.tags)
+    def __init__(self, prior, sessions):
+        self.sessions, self.belief = sessions, Belief(prior, sessions)
+        self._n_users, self._all_items = len(prior.interest), prior.candidates.shape[1] == len(prior.rules.tags)
         self._places = self.belief.candidates.argsort(1)
 
     def observe(self):
@@ -76,15 +76,15 @@ class Simulator(VecEnv):
 
     render_mode = None
 
-    def __init__(self, world, outlook, count=64):
-        self._world, self._outlook, self._count = world, outlook, count
+    def __init__(self, world, prior, count=64):
+        self._world, self._prior, self._count = world, prior, count
         self._generator = torch.Generator().manual_seed(0)
         observations = spaces.Box(-np.inf, np.inf, self.reset().shape[1:])
-        super().__init__(count, observations, spaces.Discrete(outlook.candidates.shape[1]))
+        super().__init__(count, observations, spaces.Discrete(prior.candidates.shape[1]))
 
     def reset(self):
-        users = torch.randint(len(self._outlook.interest), (self._count,), generator=self._generator)
-        self._view = View(self._outlook, self._world.start(users, "no_repeat"))
+        users = torch.randint(len(self._prior.interest), (self._count,), generator=self._generator)
+        self._view = View(self._prior, self._world.start(users, "no_repeat"))
         self._imagined = self._view.belief.imagine(self._generator)
         return self._view.observe()
 
@@ -126,8 +126,8 @@ def score(world, start):
 
 
 @torch.no_grad()
-def follow_peer(peer, outlook, sessions):
-    view = View(outlook, sessions)
+def follow_peer(peer, prior, sessions):
+    view = View(prior, sessions)
 
     def act():
         actions, _, _ = peer.policy(torch.as_tensor(view.observe()), deterministic=True)
@@ -136,9 +136,9 @@ def follow_peer(peer, outlook, sessions):
     return act
 
 
-def train_peer(world, outlook, settings, seconds=PEER_SECONDS):
+def train_peer(world, prior, settings, seconds=PEER_SECONDS):
     """Its best reward, the seconds that it took, and its steps per second."""
-    simulator = VecNormalize(Simulator(world, outlook), norm_obs=False, gamma=settings["gamma"])
+    simulator = VecNormalize(Simulator(world, prior), norm_obs=False, gamma=settings["gamma"])
     peer = PPO(MaskedPolicy, simulator, **{"n_steps": 30, "batch_size": 480, "seed": 0, "device": "cpu"} | settings)
     peer.set_logger(Logger(None, []))  # or each call to `learn` makes a folder for its logs
     spent, curve = 0, []
@@ -147,7 +147,7 @@ def train_peer(world, outlook, settings, seconds=PEER_SECONDS):
             started = perf_counter()
             peer.learn(1, reset_num_timesteps=False)
             spent += perf_counter() - started
-        curve.append((score(world, partial(follow_peer, peer, outlook)), spent))
+        curve.append((score(world, partial(follow_peer, peer, prior)), spent))
     return *max(curve), peer.num_timesteps / spent
 
 
@@ -172,14 +172,18 @@ def setting():
     model = fit_user_model(log, UserModelConfig(), measure_repetition(log, 1800), kind="causal", seed=0)
     world = true_environment(make_rules(EnvironmentConfig(), log, truth, "demo"), truth)
     counts = {"all items": len(log.items), "our candidates": None}
-    return world, model, {name: outlooks(world.rules, model, SimulatorConfig(), own)[0] for name, own in counts.items()}
+    return (
+        world,
+        model,
+        {name: session_priors(world.rules, model, SimulatorConfig(), own)[0] for name, own in counts.items()},
+    )
 
 
 def main():
     world, model, choices = setting()
     peers = {}
-    for name, outlook in choices.items():
-        reward, seconds, speed = peers[name] = max(train_peer(world, outlook, settings) for settings in PEER_GRID)
+    for name, prior in choices.items():
+        reward, seconds, speed = peers[name] = max(train_peer(world, prior, settings) for settings in PEER_GRID)
         print(f"Stable-Baselines3 on {name}: {reward:.1f} after {seconds:.0f} s, {speed:,.0f} steps/s", flush=True)
     ours = {"default": (PPOConfig(),), "from zero weights": (PPOConfig(), True), "softmax head": (SOFTMAX,)}
     for title, arguments in ours.items():

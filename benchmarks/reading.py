@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from benchmarks.measure import alone, show_ratio, timed
-from recause.data.own.reading import Reading, read_own_log
+from recause.data.user_log.reading import Reading, read_user_log
 
 
 def with_pandas(path):
@@ -21,7 +21,7 @@ def with_pandas(path):
 
 
 def with_recause(path):
-    return timed(lambda: list(read_own_log(path, Reading(), "--{}")[0].shape), 3)
+    return timed(lambda: list(read_user_log(path, Reading(), "--{}")[0].shape), 3)
 
 
 def main():

@@ -58,7 +58,7 @@ def test_a_pickle_is_never_run_even_with_the_right_checksums(world, tmp_path, na
 
     folder = tmp_path / "x"
     Nest(weights={}, tables=[world.log.rows], truth=world.truth).write(folder)
-    contents = unseal((folder / "contents.json").read_text(), "")
+    contents = unseal((folder / "contents.json").read_text(), "", 1)
     (folder / "contents.json").unlink()
     (folder / name).write_bytes(pickle.dumps(Toucher()))
     (folder / "contents.json").write_text(seal(contents | {"files": checksums(folder)}))
@@ -75,3 +75,16 @@ def test_another_kind_or_a_later_format_is_refused(world, tmp_path):
     path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 99}))
     with pytest.raises(RecauseError, match="Upgrade"):
         Log.read(tmp_path / "x")
+
+
+def test_each_migration_since_a_folders_format_is_applied_in_order(tmp_path):
+    def kind(migrations, **fields):
+        return type("Any", (Stored,), {"KIND": "Length", "MIGRATIONS": migrations, "__annotations__": fields})
+
+    steps = [lambda old: {"cm": 100 * old["m"]}, lambda old: {"mm": 10 * old["cm"]}]
+    first, second, third = kind([], m=int), kind(steps[:1], cm=int), kind(steps, mm=int)
+    for value in (first(m=2), second(cm=200), third(mm=2000)):
+        value.write(tmp_path / str(value.format()))
+        assert third.read(tmp_path / str(value.format())).mm == 2000
+    with pytest.raises(RecauseError, match=r"in format 3\. Upgrade"):
+        second.read(tmp_path / "3")

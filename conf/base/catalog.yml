@@ -45,43 +45,43 @@ _types: recause.workflow.datasets
 
 "{dataset}.rules":
   type: ${_types}.StoredDataset
-  kind: planning.environment.Rules
+  kind: planning.environment.EnvironmentSpec
   filepath: data/05_model_input/{dataset}/rules
   metadata: {kedro-viz: {layer: model_input}}
 
 "{dataset}.{model}.{part}_proposals":
   type: ${_types}.StoredDataset
-  kind: evaluation.tuning.Round
+  kind: search.tpe.Round
   filepath: data/06_models/{dataset}/{model}/{part}_proposals
   metadata: {kedro-viz: {layer: models}}
 
 "{dataset}.{model}.tuning":
   type: ${_types}.StoredDataset
-  kind: evaluation.choices.Choices
+  kind: search.task.Choices
   filepath: data/06_models/{dataset}/{model}/tuning
   metadata: {kedro-viz: {layer: models}}
 
 "{dataset}.tuned":
   type: ${_types}.OptionalDataset
-  kind: evaluation.tuning.Tuned
+  kind: search.tpe.Tuned
   filepath: data/06_models/{dataset}/tuned
   metadata: {kedro-viz: {layer: models}}
 
 "{dataset}.{model}.{part}_trials":
   type: ${_types}.StoredDataset
-  kind: evaluation.parts.Tried
+  kind: search.trials.Tried
   filepath: data/06_models/{dataset}/{model}/{part}_trials
   metadata: {kedro-viz: {layer: models}}
 
 "{dataset}.{model}.choices":
   type: ${_types}.StoredDataset
-  kind: evaluation.choices.Choices
+  kind: search.task.Choices
   filepath: data/06_models/{dataset}/{model}/choices
   metadata: {kedro-viz: {layer: models}}
 
 "{dataset}.{model}.{seed}.fit":
   type: ${_types}.StoredDataset
-  kind: evaluation.crossfit.CrossFit
+  kind: experiments.crossfit.CrossFit
   filepath: data/06_models/{dataset}/{model}/{seed}/fit
   metadata: {kedro-viz: {layer: models}}
 
@@ -113,7 +113,7 @@ _types: recause.workflow.datasets
 
 "{dataset}.{model}.{seed}.metrics":
   type: ${_types}.StoredDataset
-  kind: evaluation.crossfit.UserMetrics
+  kind: experiments.crossfit.UserMetrics
   filepath: data/07_model_output/{dataset}/{model}/{seed}/metrics
   metadata: {kedro-viz: {layer: model_output}}
 
@@ -125,19 +125,19 @@ _types: recause.workflow.datasets
 
 "{dataset}.{model}.{seed}.sessions":
   type: ${_types}.StoredDataset
-  kind: planning.play.Played
+  kind: planning.play.SessionResults
   filepath: data/07_model_output/{dataset}/{model}/{seed}/sessions
   metadata: {kedro-viz: {layer: model_output}}
 
 "{dataset}.{model}.metrics":
   type: ${_types}.StoredDataset
-  kind: evaluation.crossfit.UserMetrics
+  kind: experiments.crossfit.UserMetrics
   filepath: data/07_model_output/{dataset}/{model}/metrics
   metadata: {kedro-viz: {layer: model_output}}
 
 "{dataset}.{model}.sessions":
   type: ${_types}.StoredDataset
-  kind: planning.play.Played
+  kind: planning.play.SessionResults
   filepath: data/07_model_output/{dataset}/{model}/sessions
   metadata: {kedro-viz: {layer: model_output}}
 

@@ -24,7 +24,7 @@ log.random_rows_source:
 
 log.origin:
   type: recause.workflow.datasets.StoredDataset
-  kind: data.own.frames.Origin
+  kind: data.user_log.frames.Origin
   filepath: data/03_primary/log/origin
   metadata: {kedro-viz: {layer: primary}}
 
@@ -44,6 +44,6 @@ log.truth:
 
 log.rules:
   type: recause.workflow.datasets.StoredDataset
-  kind: planning.environment.Rules
+  kind: planning.environment.EnvironmentSpec
   filepath: data/06_models/log/rules
   metadata: {kedro-viz: {layer: models}}

@@ -27,7 +27,7 @@ taobao.truth:
 
 taobao.rules:
   type: recause.workflow.datasets.StoredDataset
-  kind: planning.taobao.environment.ActionRules
+  kind: planning.taobao.environment.ActionSpec
   filepath: data/05_model_input/taobao/rules
   metadata: {kedro-viz: {layer: model_input}}
 

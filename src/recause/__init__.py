@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from recause.errors import RecauseError
-    from recause.serving.fitting import fit
-    from recause.serving.loading import load
     from recause.serving.recommender import Recommender
+    from recause.serving.saving import load
+    from recause.training.fit import fit
 
 __all__ = ["RecauseError", "Recommender", "fit", "load"]
 
@@ -15,8 +15,8 @@ __all__ = ["RecauseError", "Recommender", "fit", "load"]
 _HOMES = {
     "RecauseError": "errors",
     "Recommender": "serving.recommender",
-    "fit": "serving.fitting",
-    "load": "serving.loading",
+    "fit": "training.fit",
+    "load": "serving.saving",
 }
 
 

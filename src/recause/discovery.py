@@ -3,14 +3,11 @@
 from functools import cached_property
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import Generic, TypeVar
 
 from recause.errors import RecauseError, suggest
 
-T = TypeVar("T")
 
-
-class Registry(Generic[T]):
+class Registry[T]:
     """Whatever the modules of `package` list under `attribute`, by name."""
 
     def __init__(self, kind: str, package: str, attribute: str) -> None:

@@ -5,11 +5,15 @@ from difflib import get_close_matches
 
 
 class RecauseError(Exception):
-    """A problem with the input or the settings. The message names the cause, so no traceback is needed."""
+    """A task with the input or the settings. The message names the cause, so no traceback is needed."""
 
 
 class UnsuitedError(RecauseError):
     """One model or step cannot take this data, as when it is too large. A run leaves it out and goes on."""
+
+
+class MissingExtraError(RecauseError, ImportError):
+    """A feature needs libraries that are not installed."""
 
 
 def suggest(wrong: str, known: Iterable[str]) -> str:

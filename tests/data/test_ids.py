@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from recause.data.own import ids
+from recause.data.user_log import ids
 from recause.errors import RecauseError
 
 NAMES = ["007", "7", "a", "A", "a ", "a\0b", "é", "e\u0301", "\uffff", "😀", "NULL", "x" * 40, "x" * 41, "'; drop"]

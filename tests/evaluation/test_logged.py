@@ -10,11 +10,12 @@ from hypothesis import strategies as st
 from recause.data.log import Log, log_rows, vocabulary
 from recause.data.splits import hold_out_logged, split_log
 from recause.errors import RecauseError
-from recause.evaluation.choices import Problem, choose_settings
 from recause.evaluation.protocols import click_weights, rank_rows
 from recause.models import models
 from recause.models.core.clicks import Clicks
 from recause.models.core.scorers import Factors, Scorer
+from recause.search.sobol import choose_settings
+from recause.search.task import SearchTask
 
 ROW = st.tuples(st.integers(0, 3), st.integers(0, 14), st.booleans(), st.integers(0, 9))
 
@@ -56,7 +57,7 @@ def test_test_clicks_choose_nothing(world):
     held_out = hold_out_logged(world.log)
     other = held_out.model_copy(update={"rows": {name: own.assign(item=0) for name, own in held_out.rows.items()}})
     first, second = (
-        choose_settings(models["recrec-i"], Problem(world.log, own, "ndcg_at_5"), {"dimension": 4, "epochs": 4}, 4)
+        choose_settings(models["recrec-i"], SearchTask(world.log, own, "ndcg_at_5"), {"dimension": 4, "epochs": 4}, 4)
         for own in (held_out, other)
     )
     assert first.trials.equals(second.trials)

@@ -10,9 +10,10 @@ from recause.data.sources import coat
 from recause.data.sources.core import RatingsConfig
 from recause.data.sources.files import SourceFiles
 from recause.data.splits import hold_out
-from recause.evaluation.choices import Problem, choose_settings
-from recause.evaluation.crossfit import cross_fit, rank_test_rows
+from recause.experiments.crossfit import cross_fit, rank_test_rows
 from recause.models import models
+from recause.search.sobol import choose_settings
+from recause.search.task import SearchTask
 
 from workspaces import REPOSITORY
 
@@ -34,8 +35,8 @@ BANDS = {
 @pytest.mark.parametrize("name", models.all)
 def test_quality_band(name, published):
     log, random_rows = coat.read_logs(SourceFiles(published("coat")), RatingsConfig())
-    problem = Problem(log, hold_out(log, random_rows, ["paper"]), "ndcg_at_5")
+    task = SearchTask(log, hold_out(log, random_rows, ["paper"]), "ndcg_at_5")
     given = yaml.safe_load((REPOSITORY / "conf/coat/parameters.yml").read_text())["settings"].get(name, {})
-    fit = cross_fit(models[name], problem, choose_settings(models[name], problem, given, 12), 0)
+    fit = cross_fit(models[name], task, choose_settings(models[name], task, given, 12), 0)
     low, high = BANDS.get(name, (0.45, 0.62))  # a new model should not lose to popularity
-    assert low < rank_test_rows(fit, problem, [5]).table.ndcg_at_5.mean() < high
+    assert low < rank_test_rows(fit, task, [5]).table.ndcg_at_5.mean() < high

@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from recause.data.log import Log, log_rows, vocabulary
+from recause.evaluation.metrics import ranking_metrics
 from recause.evaluation.protocols import values_at
-from recause.evaluation.ranking import ranking_metrics
 from recause.models import models
 from recause.models.core.clicks import Clicks
 from recause.models.core.model import DivergedError

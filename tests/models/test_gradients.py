@@ -14,8 +14,8 @@ from recause.models.core.features import Features
 from recause.models.core.heads import Gradient, Graph, Head, Pool
 from recause.models.core.loop import loss_gradients
 from recause.models.core.sums import exact_sum, moment_sum
-from recause.models.mf import WMFConfig, weighted_rule
-from recause.models.recrec import NoReasoning, Observing, Reasoning, ReCRecConfig
+from recause.models.mf import WMFConfig, weighted_loss
+from recause.models.recrec import EMLoss, ImpressionLoss, LogisticLoss, ReCRecConfig
 from recause.models.rel_mf import InversePropensity, RelMFConfig
 
 USERS, ITEMS = 40, 25
@@ -41,7 +41,7 @@ def make_heads(exposure, users=USERS, l2=0.0):
     return heads
 
 
-def check(heads, rule, loss, pairs=CLICKS):
+def check(heads, loss, by_autograd, pairs=CLICKS):
     tables = [table.clone().requires_grad_() for head in heads for table in (head.tables.users, head.tables.items)]
     probabilities, penalty = [], 0
     for head, users, items in zip(heads, tables[::2], tables[1::2], strict=True):
@@ -52,8 +52,8 @@ def check(heads, rule, loss, pairs=CLICKS):
         probabilities.append((stacked[:USERS] @ stacked[USERS:].T + items[:, d] + user_bias).sigmoid())
         squares = users[:, :d].square().sum() + items[:, :d].square().sum() + user_bias.square().sum()
         penalty += head.l2 * squares / 2 + head.bias_l2 * items[:, d].var(correction=0) * ITEMS / 2
-    expected = torch.autograd.grad(loss(*probabilities).sum() + penalty, tables)
-    total, _ = loss_gradients([head.logits() for head in heads], rule, pairs, "exact")
+    expected = torch.autograd.grad(by_autograd(*probabilities).sum() + penalty, tables)
+    total, _ = loss_gradients([head.logits() for head in heads], loss, pairs, "exact")
     for head, gradient in zip(heads, total, strict=True):
         head.finish(gradient)
     actual = [part for gradient in total for part in gradient]
@@ -66,8 +66,8 @@ def weights(ratio):
 
 @pytest.mark.parametrize("exposure", ["item", "personal"])
 def test_without_alpha_em_climbs_the_likelihood_of_clicks(exposure):
-    rule = Reasoning(CLICKS, ReCRecConfig(alpha=0, popularity_weight=0, nonclick_ratio=None))
-    check(make_heads(exposure, l2=0.7), rule, lambda p, q: binary_cross_entropy(p * q, Y.float(), reduction="none"))
+    loss = EMLoss(CLICKS, ReCRecConfig(alpha=0, popularity_weight=0, nonclick_ratio=None))
+    check(make_heads(exposure, l2=0.7), loss, lambda p, q: binary_cross_entropy(p * q, Y.float(), reduction="none"))
 
 
 @pytest.mark.parametrize("exposure", ["item", "personal"])
@@ -88,14 +88,14 @@ def test_the_papers_losses_with_the_posterior_held_fixed(exposure):
     config = ReCRecConfig(
         alpha=alpha, popularity_weight=pull, popularity_smoothing=0, popularity_power=0.5, nonclick_ratio=2
     )
-    check(make_heads(exposure), Reasoning(CLICKS, config), loss)
+    check(make_heads(exposure), EMLoss(CLICKS, config), loss)
 
 
 def test_lightgcn_as_the_preference_module():
     preference, exposure = make_heads("personal", l2=0.3)
-    rule = Reasoning(CLICKS, ReCRecConfig(alpha=0, popularity_weight=0, nonclick_ratio=None))
+    loss = EMLoss(CLICKS, ReCRecConfig(alpha=0, popularity_weight=0, nonclick_ratio=None))
     heads = [replace(preference, graph=Graph(CLICKS, 3)), exposure]
-    check(heads, rule, lambda p, q: binary_cross_entropy(p * q, Y.float(), reduction="none"))
+    check(heads, loss, lambda p, q: binary_cross_entropy(p * q, Y.float(), reduction="none"))
 
 
 @pytest.mark.parametrize("case", ["clicked", "liked_unshown", "shown_unliked", "neither"])
@@ -109,13 +109,13 @@ def test_an_ablation_zeroes_one_case_in_the_preference_loss(case):
         return on_exposure - sum(term for name, term in cases.items() if name != case)
 
     config = ReCRecConfig(alpha=0, popularity_weight=0, nonclick_ratio=None, without_case=case)
-    check(make_heads("item"), Reasoning(CLICKS, config), loss)
+    check(make_heads("item"), EMLoss(CLICKS, config), loss)
 
 
 def test_ipw():
     target = Y / (POPULARITY.clamp_min(1) / POPULARITY.max()).sqrt()
-    rule = InversePropensity(CLICKS, RelMFConfig(least_exposure=0, nonclick_ratio=None, loss="cross_entropy"))
-    check(make_heads(None), rule, lambda p: -target * p.log() - (1 - target) * (1 - p).log())
+    loss = InversePropensity(CLICKS, RelMFConfig(least_exposure=0, nonclick_ratio=None, loss="cross_entropy"))
+    check(make_heads(None), loss, lambda p: -target * p.log() - (1 - target) * (1 - p).log())
 
 
 def test_cjmfs_losses_with_sampled_nonclicks_in_expectation():
@@ -128,32 +128,32 @@ def test_cjmfs_losses_with_sampled_nonclicks_in_expectation():
 
 
 def test_the_control_is_logistic_mf():
-    rule = NoReasoning(ReCRecConfig(nonclick_ratio=2).nonclick_weight(CLICKS))
-    check(make_heads(None), rule, lambda p: weights(2) * binary_cross_entropy(p, Y.float(), reduction="none"))
+    loss = LogisticLoss(ReCRecConfig(nonclick_ratio=2).nonclick_weight(CLICKS))
+    check(make_heads(None), loss, lambda p: weights(2) * binary_cross_entropy(p, Y.float(), reduction="none"))
 
 
 @pytest.mark.parametrize("weighting", ["uniform", "popularity", "activity"])
 def test_wmf(weighting):
     by_item, by_user = (POPULARITY + 1).sqrt(), Y.sum(1, keepdim=True).float()
     scale = {"uniform": 1, "popularity": by_item / by_item.mean(), "activity": by_user / by_user.mean()}[weighting]
-    rule = weighted_rule(CLICKS, WMFConfig(weighting=weighting, nonclick_ratio=1))
-    check(make_heads(None), rule, lambda p: 2 * torch.where(Y, (1 - p) ** 2, weights(1) * scale * p**2))
+    loss = weighted_loss(CLICKS, WMFConfig(weighting=weighting, nonclick_ratio=1))
+    check(make_heads(None), loss, lambda p: 2 * torch.where(Y, (1 - p) ** 2, weights(1) * scale * p**2))
 
 
 def test_rel_mf():
     target = Y / (POPULARITY / POPULARITY.max()).sqrt().clamp_min(0.3)
-    rule = InversePropensity(CLICKS, RelMFConfig(least_exposure=0.3, nonclick_ratio=None))
-    check(make_heads(None), rule, lambda p: 2 * (target * (1 - p) ** 2 + (1 - target) * p**2))
+    loss = InversePropensity(CLICKS, RelMFConfig(least_exposure=0.3, nonclick_ratio=None))
+    check(make_heads(None), loss, lambda p: 2 * (target * (1 - p) ** 2 + (1 - target) * p**2))
 
 
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("exposure", ["item", "personal"])
 def test_moments_give_the_exact_sum_for_gaussian_users(exposure, weighted):
     factors = [head.tables for head in make_heads(exposure, users=20_000)]
-    rule = Reasoning(CLICKS, ReCRecConfig(popularity_weight=1, nonclick_ratio=2))
+    loss = EMLoss(CLICKS, ReCRecConfig(popularity_weight=1, nonclick_ratio=2))
     if weighted:
-        rule.user_weight = torch.rand(20_000, generator=torch.Generator().manual_seed(2))
-    for head, fast, exact in zip(factors, moment_sum(factors, rule), exact_sum(factors, rule), strict=True):
+        loss.user_weight = torch.rand(20_000, generator=torch.Generator().manual_seed(2))
+    for head, fast, exact in zip(factors, moment_sum(factors, loss), exact_sum(factors, loss), strict=True):
         assert (fast.items - exact.items).norm() < 0.01 * exact.items.norm()
         if head.users.shape[1] > 1:  # a user's gradient is a linear fit, so check what it sums to
             fitted, true = fast.users.T @ head.users, exact.users.T @ head.users
@@ -178,7 +178,7 @@ def test_impressions_give_an_exact_posterior_in_any_block(monkeypatch):
         liking = binary_cross_entropy(p, (Y + (stars - 1) / 4) / 2, reduction="none")
         return torch.where(shown, torch.where(Y, 1, 0.3) * liking - q.log(), -weights(2) * (1 - p * q).log())
 
-    check(make_heads("personal"), Observing(clicks, clicks.impressions, config), loss, clicks.shown)
+    check(make_heads("personal"), ImpressionLoss(clicks, clicks.impressions, config), loss, clicks.shown)
 
 
 def test_pooling_is_a_penalty_on_what_a_ridge_regression_on_tags_leaves():

@@ -7,7 +7,8 @@ import torch
 
 from recause.pipelines.planning import nodes
 from recause.planning import ppo
-from recause.planning.outlook import SimulatorConfig
+from recause.planning.belief import SimulatorConfig
+from recause.planning.domain import ITEMS
 from recause.planning.training import Planners
 from recause.workflow import checkpoint_dataset
 from recause.workflow.checkpoint_dataset import CheckpointDataset
@@ -44,7 +45,7 @@ def train(environment, user_models, tmp_path, monkeypatch):
 
         monkeypatch.setattr(ppo, "update", counted)
         try:
-            planners = nodes.train(environment.rules, model, SIMULATOR, config, entry.load(), seed=seed)
+            planners = nodes.train(environment.rules, model, SIMULATOR, config, entry.load(), domain=ITEMS, seed=seed)
         except Killed:
             return None, len(rounds)
         entry.confirm()

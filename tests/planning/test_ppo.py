@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch import nn
 
-from recause.planning.outlook import SimulatorConfig
+from recause.planning.belief import SimulatorConfig
 from recause.planning.ppo import PPOConfig, estimate_advantages
 from recause.planning.simulator import make_agents
 from recause.planning.tracker import StateTracker

@@ -6,18 +6,20 @@ import torch
 from recause.data.sources.files import SourceFiles
 from recause.data.sources.taobao import TaobaoConfig, read_log, read_networks
 from recause.errors import RecauseError
-from recause.pipelines.planning import action_nodes, nodes
+from recause.pipelines.planning import nodes
+from recause.planning.belief import SimulatorConfig
+from recause.planning.domain import ACTIONS
 from recause.planning.environment import EnvironmentConfig
-from recause.planning.outlook import SimulatorConfig
 from recause.planning.ppo import NetworkConfig, PPOConfig
-from recause.planning.taobao import action_policies
-from recause.planning.taobao.environment import ActionRules, ActionSessions, uniform_log
+from recause.planning.taobao.environment import ActionSessions, ActionSpec, uniform_log
 from recause.planning.taobao.planner import make_agents
+from recause.planning.taobao.policies import POLICIES
 from recause.planning.taobao.users import fit_action_model
 from recause.planning.users.model import UserModelConfig
 
 from publishers import write_taobao
 
+BY_NAME = {policy.name: policy for policy in POLICIES}
 RULE = {"window": 5, "tolerance": 0, "distance": 3}
 
 
@@ -63,7 +65,7 @@ def test_a_file_of_weights_never_runs_code(files, tmp_path):
 def test_one_causal_pass_repeats_the_stepwise_rollout(files):
     model = fit_action_model(read_log(files), UserModelConfig(epochs=1), kind="causal", seed=0)
     rules = EnvironmentConfig(horizon=8, exit={**RULE, "distance": 5.5})
-    [agent] = make_agents(ActionRules(name="", config=rules), model, SimulatorConfig(), NetworkConfig())
+    [agent] = make_agents(ActionSpec(name="", config=rules), model, SimulatorConfig(), NetworkConfig())
     torch.nn.init.normal_(agent.actor.weight, std=0.1, generator=torch.Generator().manual_seed(0))
     with torch.no_grad():
         rollout = agent.roll_out(8, torch.Generator().manual_seed(0))
@@ -77,17 +79,14 @@ def test_the_published_simulator_gives_the_known_figures_and_can_be_planned_in(p
     networks = read_networks(files, files)
     log = uniform_log(networks, TaobaoConfig())
     assert log.clicks.mean() == pytest.approx(0.17, abs=0.03)
-    rules = ActionRules(name="", config=EnvironmentConfig(protocol="published", horizon=50, exit=RULE))
+    rules = ActionSpec(name="", config=EnvironmentConfig(protocol="published", horizon=50, exit=RULE))
     model = fit_action_model(
         log, UserModelConfig(epochs=4, learning_rate=0.005, batch_size=1024), kind="causal", seed=0
     )
-    planners = nodes.train(rules, model, SimulatorConfig(), PPOConfig(rounds=30, passes=2, learning_rate=0.002), seed=0)
-    assert action_nodes.play(rules, networks, policy=action_policies["random"], seed=0).means().length[
+    planners = nodes.train(
+        rules, model, SimulatorConfig(), PPOConfig(rounds=30, passes=2, learning_rate=0.002), domain=ACTIONS, seed=0
+    )
+    assert ACTIONS.play(rules, networks, None, None, policy=BY_NAME["random"], seed=0).means().length[
         "free"
     ] == pytest.approx(2, abs=0.05)
-    assert (
-        action_nodes.play(rules, networks, model, planners, policy=action_policies["cirs"], seed=0)
-        .means()
-        .reward["free"]
-        > 125
-    )
+    assert ACTIONS.play(rules, networks, model, planners, policy=BY_NAME["cirs"], seed=0).means().reward["free"] > 125

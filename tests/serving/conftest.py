@@ -2,10 +2,11 @@ import pandas as pd
 import pytest
 
 import recause
-from recause.evaluation.ranking import ranking_metrics
+from recause.evaluation.metrics import ranking_metrics
 from recause.pipelines.planning import nodes
+from recause.planning.belief import SimulatorConfig
+from recause.planning.domain import ITEMS
 from recause.planning.environment import EnvironmentConfig
-from recause.planning.outlook import SimulatorConfig
 from recause.planning.overexposure import measure_repetition
 from recause.planning.policies import policies
 from recause.planning.ppo import PPOConfig
@@ -19,9 +20,9 @@ def planned(world):
     log, truth = world.log, world.truth.model_copy(update={"logged_pairs_are_masked": True})
     config = UserModelConfig(epochs=3, regression_share=0.3)
     model = fit_user_model(log, config, measure_repetition(log, 1800), kind="causal", seed=0)
-    rules = nodes.make_rules(EnvironmentConfig(horizon=12), log, truth, dataset="demo")
-    planners = nodes.train(rules, model, SimulatorConfig(strength=[30, 1]), PPOConfig(rounds=4), seed=0)
-    played = nodes.play(rules, truth, model, planners, policy=policies["cirs"], seed=0, modes=["no_repeat", "free"])
+    rules = ITEMS.make_spec(EnvironmentConfig(horizon=12), log, truth, "demo")
+    planners = nodes.train(rules, model, SimulatorConfig(strength=[30, 1]), PPOConfig(rounds=4), domain=ITEMS, seed=0)
+    played = ITEMS.play(rules, truth, model, planners, policy=policies["cirs"], seed=0, modes=["no_repeat", "free"])
     return nodes.export_planner(log, rules, truth, model, planners, policy=policies["cirs"]), played
 
 

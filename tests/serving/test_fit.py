@@ -31,7 +31,7 @@ def test_the_judge_of_held_out_clicks_tracks_the_unbiased_metric(clicked, unbias
 @pytest.mark.parametrize("fixture", ["from_clicks", "from_impressions"])
 def test_settings_repeat_one_fit_whatever_the_row_order_and_repeats(request, fixture, shown, clicked, monkeypatch):
     model, log = request.getfixturevalue(fixture), clicked if fixture == "from_clicks" else shown
-    monkeypatch.setattr("recause.serving.fitting.climb", None)
+    monkeypatch.setattr("recause.training.fit.coordinate_search", None)
     shuffled = pd.concat([log, log.head(50)]).sample(frac=1, random_state=0)
     again = recause.fit(shuffled, **NAMES, label=model.columns.label, **model.settings)
     assert again.explain(clicked).equals(model.explain(clicked))
@@ -50,6 +50,15 @@ def test_any_model_is_served(name, clicked, tmp_path):
     pd.testing.assert_frame_equal(top, model.recommend(**asked), rtol=1e-4)
     assert top.basis.tolist() == ["fitted"] * 3 + ["history"] * 3 + ["fallback"] * 3
     assert np.array_equal(recause.fit(log, **NAMES, **model.settings).score(log), model.score(log))
+
+
+@pytest.mark.parametrize("name", ["recrec-i", "recrec-f"])
+def test_a_named_model_learns_from_clicks_alone_as_it_does_in_a_run(name, world, shown, from_impressions):
+    features = world.log.items.rename(columns={"id": "what"})
+    settings = recause.fit(shown, **NAMES, label="click", item_features=features, model=name, epochs=2).settings
+    defaults = models[name].default_config(epochs=2).model_dump()
+    assert {key for key in defaults if settings[key] != defaults[key]} <= set(models[name].space)
+    assert from_impressions.settings["model"] == "auto" and from_impressions.settings["impression_weight"]
 
 
 def test_random_rows_choose_settings_and_are_not_trained_on(world, with_ids, clicked):

@@ -3,7 +3,7 @@ from functools import partial
 import pytest
 
 from recause.data.log import Log
-from recause.planning.play import Played
+from recause.planning.play import SessionResults
 
 from publishers import write_kuairec, write_taobao
 
@@ -35,7 +35,7 @@ def test_kuairecs_parts_are_labelled_and_never_replay_the_log(empty):
     assert set(empty.table("planning").environment) == {"kuairec-parts"}
     logged = set(Log.read(empty.versions("log")[-1]).pair_keys())
     for path in empty.versions("sessions"):
-        steps = Played.read(path).steps
+        steps = SessionResults.read(path).steps
         assert not logged & set(steps.user * 50 + steps.item)
 
 

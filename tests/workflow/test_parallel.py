@@ -200,10 +200,10 @@ def test_a_version_on_s3_is_invisible_until_its_last_file_is_up(bucket, monkeypa
         put(*arguments)
 
     with monkeypatch.context() as patch, pytest.raises(DatasetError, match="Killed"):
-        patch.setattr(cut.shelf._files, "put_file", lambda *arguments: put_one(*arguments))
+        patch.setattr(cut.store._files, "put_file", lambda *arguments: put_one(*arguments))
         cut.save(pd.DataFrame({"a": [2]}))
     assert bucket.exists("runs/table.csv/2/table.csv")
     assert entry().load().a.tolist() == [1]
     for version in "12":
-        cut.shelf.discard_unfinished(version)
+        cut.store.discard_unfinished(version)
     assert bucket.ls("runs/table.csv") == ["runs/table.csv/1"]

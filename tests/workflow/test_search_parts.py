@@ -1,5 +1,5 @@
-from recause.evaluation.choices import Choices
-from recause.evaluation.parts import Tried
+from recause.search.task import Choices
+from recause.search.trials import Tried
 
 
 def test_a_search_that_is_shared_out_chooses_the_same(empty):

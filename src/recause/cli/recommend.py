@@ -28,7 +28,7 @@ _OUTPUTS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")
 @click.option("--block", type=_FILE, help="A list of items never to recommend.")
 @click.option("--include-seen", is_flag=True, help="Also recommend items that the user has a row for.")
 @click.option("--by", default="preference", show_default=True, type=click.Choice(["preference", "click"]))
-@click.option("--model", default="recrec-i", show_default=True)
+@click.option("--model", default="auto", show_default=True)
 @click.option("--seed", default=0, show_default=True, type=click.IntRange(0))
 @click.option("--device", default="cpu", show_default=True, type=click.Choice(["auto", "cpu", "cuda"]))
 @click.option("--save-model", type=click.Path(file_okay=False, path_type=Path), help="A folder for recause.load.")
@@ -45,23 +45,22 @@ def recommend(log: Path, out: Path, save_model: Path | None, report: Path | None
     from rich.console import Console
 
     from recause.data.columns import ID
-    from recause.data.own.files import read_ids, replacing, write_table
-    from recause.data.own.reading import Reading, read_own_log
+    from recause.data.user_log.files import read_ids, replacing, write_table
+    from recause.data.user_log.reading import Reading, read_user_log
     from recause.devices import computing_on
-    from recause.models import models
     from recause.reports.recommender import recommender_report
     from recause.reports.terminal import print_report
-    from recause.serving.fitting import fit_log
     from recause.serving.saving import require_replaceable
+    from recause.training.fit import fit_log, model_named
 
-    models[options["model"]]
+    model_named(options["model"])
     if save_model:
         require_replaceable(save_model)
     console, named = Console(markup=False, highlight=False), ("user", "item", "label", "threshold", "encoding")
     reading = Reading.parse({"time": "none", "reward": "none", **{name: options[name] for name in named}})
     with computing_on(options["device"]), console.status("Reading") as status:
         files = {name: options[name] for name in ("user_features", "item_features", "random_rows")}
-        indexed, origin = read_own_log(log, reading, "--{}", **files)
+        indexed, origin = read_user_log(log, reading, "--{}", **files)
         lists = {
             name: options[name] and read_ids(options[name], indexed.items[ID], reading.encoding)
             for name in ("allow", "block")

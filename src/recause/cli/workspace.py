@@ -21,11 +21,9 @@ _storage = click.option(
 
 
 def _workspace() -> Path:
-    from kedro.utils import find_kedro_project
+    from recause.workflow.scaffold import find_workspace
 
-    if not (workspace := find_kedro_project(Path.cwd())):
-        raise click.ClickException("This folder is not in a recause workspace. `recause init DIR` makes one.")
-    return Path(workspace).resolve()
+    return find_workspace()
 
 
 @click.command()
@@ -69,11 +67,11 @@ def prune(keep: int, named: tuple[str, ...], yes: bool, storage: str) -> None:
         if not yes:
             click.confirm("Delete these?", abort=True)
         for own in unneeded:
-            own.shelf.remove(own.version)
+            own.store.remove(own.version)
     click.echo(f"Deleted {len(unneeded)} stored entries, {decimal(sum(own.size for own in unneeded))}.")
 
 
-def _print_runs(stored: "list[StoredVersion]") -> None:
+def _print_runs(stored: list[StoredVersion]) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table

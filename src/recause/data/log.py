@@ -59,7 +59,7 @@ class Log(Stored):
         rows = self.rows if rows is None else rows
         return rows[USER].to_numpy(np.int64) * len(self.items) + rows[ITEM].to_numpy()
 
-    def distinct(self) -> "Log":
+    def distinct(self) -> Log:
         """A row for each pair, by user and then item: clicked if it ever was, with its best reward and first time."""
         keys = self.pair_keys()
         if (keys[1:] > keys[:-1]).all():
@@ -73,7 +73,7 @@ class Log(Stored):
         )
         return self.with_rows(log_rows(user, item, click, reward, time))
 
-    def without_newcomers(self) -> "Log":
+    def without_newcomers(self) -> Log:
         """Less the users and items at the end of the vocabularies that have features and no rows."""
         users, items = self.users[: self.rows[USER].max() + 1], self.items[: self.rows[ITEM].max() + 1]
         return self.model_copy(update={"users": users, "items": items})
@@ -83,7 +83,7 @@ class Log(Stored):
         ids = {kind: names[ID].array.take(self.rows[kind]) for kind, names in ((USER, self.users), (ITEM, self.items))}
         return self.rows.assign(**ids)
 
-    def with_rows(self, rows: pd.DataFrame) -> "Log":
+    def with_rows(self, rows: pd.DataFrame) -> Log:
         return Log(rows=rows.reset_index(drop=True), users=self.users, items=self.items)
 
 

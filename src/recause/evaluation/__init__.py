@@ -1,1 +1,1 @@
-"""Metrics, intervals, and the search that chooses settings fairly."""
+"""Metrics, their intervals, and the protocols that rank held-out rows."""

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from recause.data.columns import CLICK, ITEM, USER
 from recause.data.splits import LOGGED
-from recause.evaluation.ranking import ranking_metrics
+from recause.evaluation.metrics import ranking_metrics
 from recause.models.core.clicks import Clicks
 from recause.models.core.pairs import Pairs
 from recause.models.core.scorers import Scorer, Table

@@ -1,33 +1,23 @@
-"""Judging a model by held-out clicks, for logs that have no randomly exposed rows."""
+"""Scoring a model by held-out clicks, for logs that have no randomly exposed rows."""
 
-import math
-from contextlib import suppress
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 import torch
 
 from recause.data.columns import CLICK
-from recause.data.splits import LOGGED, Split, split_log
-from recause.errors import RecauseError
-from recause.evaluation.climbing import climb
+from recause.data.splits import LOGGED
 from recause.evaluation.protocols import click_weights, indices, ranked_table
-from recause.evaluation.search import Judge, Settings
 from recause.models.core.clicks import Clicks
-from recause.models.core.model import Model
 from recause.models.core.pairs import Pairs
 from recause.models.core.scorers import Scorer
 
-SHARES = (0.1, 0.05)  # of the rows: to choose settings and calibrate, and to check
-MOST_CLICKS = 10_000
-
-_ENOUGH_CLICKS, _MOST_SPLITS = 2000, 6
 _SHORT_LIST, _LONG_LIST = 20, 500
 _LEAST_RIVALS = 128
 
 
-class ClickJudge:
+class ClickObjective:
     """The discounted gain that held-out clicks would earn in a list of `length` random items, under their weights."""
 
     def __init__(self, protocol: str, training: Clicks, rows: pd.DataFrame, length: int = _SHORT_LIST) -> None:
@@ -59,22 +49,3 @@ class ClickJudge:
         lead = rivals.sub_(table.at(self._user, self._item)[:, None]).sign_().mul_(self._counts).sum(1)
         gain = 1 / torch.log2(2 + (self._length - 1) * (lead + 1) / 2)
         return (gain * self._weights).mean()[None].numpy(force=True)
-
-
-def click_tasks(split: Split, rng: np.random.Generator) -> list[tuple[Clicks, Judge]]:
-    """Clicks to fit and their judge. Few held-out clicks are noisy, so a small log is split several times."""
-    count = min(_MOST_SPLITS, math.ceil(_ENOUGH_CLICKS / split.validation[CLICK].sum()))
-    splits = [split]
-    with suppress(RecauseError):  # too few rows are left to split
-        splits += [split_log(split.training, (SHARES[0], 0), MOST_CLICKS, rng) for _ in range(count - 1)]
-    trainings = [(Clicks.from_log(own.training), own.validation) for own in splits if own.has_clicks]
-    return [(clicks, ClickJudge("logged_weighted", clicks, rows)) for clicks, rows in trainings]
-
-
-def settings_from_clicks(model: Model[Any], clicks: Clicks, given: Settings, budget: int, seed: int) -> Settings:
-    assert clicks.log is not None
-    rng = np.random.default_rng(seed)
-    split = split_log(clicks.log, (SHARES[0], 0), MOST_CLICKS, rng)
-    if not split.has_clicks:
-        raise RecauseError("The log has too few clicks to hold any out.")
-    return climb(model, click_tasks(split, rng), given, seed, budget).settings

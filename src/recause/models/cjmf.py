@@ -16,8 +16,8 @@ from recause.adam import Adam
 from recause.models.core.clicks import Clicks
 from recause.models.core.heads import Head
 from recause.models.core.loop import Descent, loss_gradients
+from recause.models.core.loss import At, Logits, Loss
 from recause.models.core.model import Epoch, Model, Range, Space
-from recause.models.core.rule import At, Logits, Rule
 from recause.models.core.scorers import Factors, Mixture, Scorer
 from recause.models.core.settings import FACTOR_SPACE, FactorConfig, Summation
 from recause.models.core.start import preference_head
@@ -38,7 +38,7 @@ class CJMFConfig(FactorConfig):
     epochs: int = Field(16, ge=1, le=100_000)
 
 
-class _Sampled(Rule):
+class _Sampled(Loss):
     """Each user's non-clicks weigh `nonclick_ratio` times their clicks."""
 
     def __init__(self, clicks: Clicks, config: CJMFConfig) -> None:
@@ -83,10 +83,10 @@ class _SubModels:
         self._sees = [((self._chunk != own) | (len(clicks) == 1)).nonzero()[:, 0] for own in range(config.chunks)]
         self._seen = [clicks.where(own) for own in self._sees]
         self._popularity = clicks.popularity_exposure(1, smoothing=1)
-        self._rules, self._joint = [Debiased(own, config) for own in self._seen], Joint(clicks, config)
+        self._losses, self._joint = [Debiased(own, config) for own in self._seen], Joint(clicks, config)
         self._bases = [
-            preference_head(own, rule, config, generator, self._popularity.sqrt())
-            for own, rule in zip(self._seen, self._rules, strict=True)
+            preference_head(own, debiased, config, generator, self._popularity.sqrt())
+            for own, debiased in zip(self._seen, self._losses, strict=True)
         ]
         self._residuals = [_residual(head) for head in self._bases]
         self._descents = Descent(self._bases, config), Descent(self._residuals, config, _RESIDUAL_PACE)
@@ -104,10 +104,10 @@ class _SubModels:
             frozen_preference[unseen] = own.at(clicks.user[unseen], clicks.item[unseen])
         shown = frozen_preference.sigmoid_().clamp_(_CLIP, 1 - _CLIP).reciprocal_()
         gradients, targets = [], torch.zeros_like(exposure)
-        for own, rule, seen, sees, target in zip(bases, self._rules, self._seen, self._sees, targets, strict=True):
-            rule.exposure = frozen_exposure.index_select(0, sees)
+        for own, debiased, seen, sees, target in zip(bases, self._losses, self._seen, self._sees, targets, strict=True):
+            debiased.exposure = frozen_exposure.index_select(0, sees)
             target.index_add_(0, seen.item, shown.index_select(0, sees))
-            gradients += loss_gradients([own], rule, seen, config.summation)[0]
+            gradients += loss_gradients([own], debiased, seen, config.summation)[0]
         self._descents[0].step(gradients)
 
         counts = torch.stack([own.per_item + config.nonclick_ratio * len(own) / own.n_items for own in self._seen])

@@ -11,7 +11,7 @@ from recause.config import Config
 from recause.errors import UnsuitedError
 from recause.models.core.clicks import Clicks
 from recause.models.core.model import Epoch, Model, Range
-from recause.models.core.scorers import Neighbours, Scorer
+from recause.models.core.scorers import ItemWeights, Scorer
 
 _PANEL = 512
 
@@ -31,7 +31,7 @@ def train(clicks: Clicks, config: EASEConfig, seed: int) -> Iterator[Epoch]:
     gram.diagonal().add_(config.regularization * len(clicks) / clicks.n_items)
     invert(gram)
     weights = gram.div_(-gram.diagonal()).fill_diagonal_(0)
-    yield Epoch(1, lambda: Scorer(preference=Neighbours(weights=weights, clicked=clicks.lists)))
+    yield Epoch(1, lambda: Scorer(preference=ItemWeights(weights=weights, clicked=clicks.lists)))
 
 
 @devices.products_of(_PANEL**3)

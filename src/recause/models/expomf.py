@@ -20,7 +20,7 @@ class ExpoMFConfig(Config):
     dimension: int = Field(16, ge=1, le=1024)
     regularization: float = Field(0.3, gt=0, description="The L2 weight, in units of the clicks' noise")
     first_exposure: float = Field(0.1, gt=0, lt=1, description="Where each item's exposure starts")
-    solver_steps: int = Field(3, ge=1, description="Conjugate gradient steps for each least squares problem")
+    solver_steps: int = Field(3, ge=1, description="Conjugate gradient steps for each least squares task")
     epochs: int = Field(8, ge=1, le=100_000)
 
 

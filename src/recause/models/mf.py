@@ -10,8 +10,8 @@ from torch import Tensor
 from recause import devices
 from recause.models.core.clicks import Clicks
 from recause.models.core.loop import descend
+from recause.models.core.loss import At, Logits, Loss
 from recause.models.core.model import Epoch, Model
-from recause.models.core.rule import At, Logits, Rule
 from recause.models.core.settings import FACTOR_SPACE, WEIGHTED_SPACE, FactorConfig, Summation, WeightedConfig
 from recause.models.core.start import preference_head
 
@@ -25,7 +25,7 @@ class WMFConfig(MFConfig, WeightedConfig):
     popularity_power: float = Field(0.5, ge=0, description="Under `popularity`, weights go as clicks ** this")
 
 
-class SquaredError(Rule):
+class SquaredError(Loss):
     """2 (preference - click) ** 2. The 2 gives it cross-entropy's slope at a preference of one half."""
 
     def unclicked(self, logits: Logits, at: At) -> Logits:
@@ -40,7 +40,7 @@ class SquaredError(Rule):
         return 4 * (preference - target) * preference * (1 - preference)
 
 
-def weighted_rule(clicks: Clicks, config: WMFConfig) -> SquaredError:
+def weighted_loss(clicks: Clicks, config: WMFConfig) -> SquaredError:
     """Uniform (Hu 2008), by item popularity (He 2016) or by user activity (Pan and Scholz 2009)."""
     weight = config.nonclick_weight(clicks)
     if config.weighting == "popularity":
@@ -52,9 +52,9 @@ def weighted_rule(clicks: Clicks, config: WMFConfig) -> SquaredError:
 
 
 def train(clicks: Clicks, config: MFConfig, seed: int) -> Iterator[Epoch]:
-    rule = weighted_rule(clicks, config) if isinstance(config, WMFConfig) else SquaredError(torch.ones(clicks.n_items))
-    preference = preference_head(clicks, rule, config, devices.generator(seed))
-    return descend([preference], rule, clicks, config)
+    loss = weighted_loss(clicks, config) if isinstance(config, WMFConfig) else SquaredError(torch.ones(clicks.n_items))
+    preference = preference_head(clicks, loss, config, devices.generator(seed))
+    return descend([preference], loss, clicks, config)
 
 
 MODELS = [

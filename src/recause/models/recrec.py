@@ -12,14 +12,16 @@ from recause.errors import UnsuitedError
 from recause.models.core.clicks import Clicks, Impressions
 from recause.models.core.heads import Head
 from recause.models.core.loop import descend
-from recause.models.core.model import Epoch, Ladder, Model, Range, Space
+from recause.models.core.loss import EVERYWHERE, At, Logits, Loss
+from recause.models.core.model import Epoch, Model, Range, Space
 from recause.models.core.pairs import Pairs
-from recause.models.core.rule import EVERYWHERE, At, Logits, Rule
 from recause.models.core.scorers import Factors, Scorer
 from recause.models.core.settings import WEIGHTED_SPACE, WeightedConfig
 from recause.models.core.start import preference_head
 
 Case = Literal["clicked", "liked_unshown", "shown_unliked", "neither"]
+# What it means that a log of impressions lacks a pair.
+Unlogged = Literal["unshown", "unknown"]
 
 _HIGHEST_CLICK_RATE = 0.3
 
@@ -59,7 +61,20 @@ def posterior(preference: Tensor, exposure: Tensor, alpha: float) -> tuple[Tenso
     return (preference + alpha - click).mul_(share), (exposure + alpha - click).mul_(share)
 
 
-class Reasoning(Rule):
+def causes(
+    preference: Tensor, exposure: Tensor, clicked: Tensor, shown: Tensor, unlogged: Unlogged
+) -> dict[str, Tensor]:
+    """Four probabilities that sum to 1, from tensors of one shape. A logged pair's are exact."""
+    liked, disliked = posterior(preference, exposure if unlogged == "unknown" else torch.zeros_like(exposure), 0)
+    return {
+        "clicked": clicked.to(preference.dtype),
+        "liked_unshown": liked * ~shown,
+        "shown_unliked": disliked * ~shown + (shown & ~clicked),
+        "neither": (1 - liked - disliked).clamp_min(0) * ~shown,
+    }
+
+
+class EMLoss(Loss):
     """The M-step: cross-entropy of preference (eq. 10) and exposure (eq. 11) against the posterior."""
 
     def __init__(self, clicks: Clicks, config: ReCRecConfig, logged: Pairs | None = None) -> None:
@@ -98,7 +113,7 @@ class Reasoning(Rule):
         return Scorer(preference=preference, exposure=exposure, debiasing="posterior")
 
 
-class Observing(Reasoning):
+class ImpressionLoss(EMLoss):
     """With impressions, a logged pair was shown for certain, so its posterior is exact: liked if it was clicked.
 
     The rest of the pairs are reasoned about as before, and exposure is held to each item's counted impressions.
@@ -118,8 +133,8 @@ class Observing(Reasoning):
         return preference.sub_(self._liking[at.place]).mul_(self._weight[at.place]), exposure.sub_(1)
 
 
-class NoReasoning(Rule):
-    """ReCRec's rule when everything is taken as shown: logistic matrix factorization."""
+class LogisticLoss(Loss):
+    """ReCRec's loss when everything is taken as shown: logistic matrix factorization."""
 
     def unclicked(self, logits: Logits, at: At) -> Logits:
         return (logits[0].sigmoid(),)
@@ -131,9 +146,9 @@ class NoReasoning(Rule):
 def train(clicks: Clicks, config: ReCRecConfig, seed: int) -> Iterator[Epoch]:
     generator = devices.generator(seed)
     impressions = None if config.impression_weight is None else clicks.impressions
-    rule = Observing(clicks, impressions, config) if impressions else Reasoning(clicks, config)
-    start = rule.prior.clamp(0.02, 0.95) if config.start == "spectral" else torch.full_like(rule.prior, 0.5)
-    preference = preference_head(clicks, rule, config, generator, start)
+    loss = ImpressionLoss(clicks, impressions, config) if impressions else EMLoss(clicks, config)
+    start = loss.prior.clamp(0.02, 0.95) if config.start == "spectral" else torch.full_like(loss.prior, 0.5)
+    preference = preference_head(clicks, loss, config, generator, start)
     if isinstance(config, ReCRecFConfig):
         dimension, user_bias = config.exposure_dimension, torch.zeros(clicks.n_users)
         l2 = config.exposure_regularization * preference.l2
@@ -141,41 +156,19 @@ def train(clicks: Clicks, config: ReCRecConfig, seed: int) -> Iterator[Epoch]:
         dimension, user_bias, l2 = 0, None, 0.0
     users, items = (0.01 * torch.randn(n, dimension, generator=generator) for n in (clicks.n_users, clicks.n_items))
     heads = [preference, Head.of(users, items, start.logit(), user_bias, l2)]
-    return descend(heads, rule, impressions.pairs if impressions else clicks, config)
+    return descend(heads, loss, impressions.pairs if impressions else clicks, config)
 
 
 def train_without_exposure(clicks: Clicks, config: WeightedConfig, seed: int) -> Iterator[Epoch]:
-    rule = NoReasoning(config.nonclick_weight(clicks))
-    preference = preference_head(clicks, rule, config, devices.generator(seed))
-    return descend([preference], rule, clicks, config)
+    loss = LogisticLoss(config.nonclick_weight(clicks))
+    preference = preference_head(clicks, loss, config, devices.generator(seed))
+    return descend([preference], loss, clicks, config)
 
 
 def train_informed(clicks: Clicks, config: InformedConfig, seed: int) -> Iterator[Epoch]:
     if not (clicks.impressions or clicks.item_features or clicks.user_features):
         raise UnsuitedError("recrec-informed needs impressions or features, and this log has only clicks.")
     return train(clicks, config, seed)
-
-
-def ladders(clicks: Clicks) -> dict[str, Ladder]:
-    """What matters most comes first. Impressions, graded rewards and features are used if the log has them."""
-    steps = {
-        "dimension": Ladder([4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128], 16, stride=2),
-        "regularization": Ladder([0.06, 0.1, 0.14, 0.2, 0.27, 0.36, 0.47, 0.6, 0.75, 0.95], 0.36),
-    }
-    if clicks.impressions:
-        steps["impression_weight"] = Ladder([0.05, 0.15, 0.3, 0.6, 1.0], 0.3)
-        if not clicks.impressions.grade.equal(clicks.impressions.clicked):
-            steps["reward_share"] = Ladder([0.0, 0.5, 1.0], 0.5)
-    else:
-        steps["popularity_power"] = Ladder([0.1, 0.2, 0.35, 0.5], 0.35)
-    if clicks.item_features or clicks.user_features:
-        steps["feature_share"] = Ladder([0.0, 0.2, 0.4, 0.6], 0.4)
-    if clicks.item_features:
-        steps["feature_scale"] = Ladder([0.0, 0.7, 1.4], 0.0)
-    # The sparser the log, the more weight its non-clicks need in all.
-    ratio = round(1.6 * (clicks.n_users * clicks.n_items / len(clicks)) ** 0.5, 1)
-    quick = {"nonclick_ratio": ratio, "bias_regularization": 3, "activity_power": 1, "learning_rate": 1, "epochs": 24}
-    return steps | {key: Ladder.fixed(value) for key, value in quick.items()}
 
 
 _SPACE: Space = {**WEIGHTED_SPACE, "popularity_power": Range(low=0.1, high=0.6)}
@@ -201,13 +194,13 @@ _PAPER: Space = {
     "summation": ["auto"],
 }
 
-PERSONAL = Model("recrec-f", ReCRecFConfig, train, _SPACE, ladders)
+PERSONAL = Model("recrec-f", ReCRecFConfig, train, _SPACE)
 CONTROL = Model("recrec-no-exposure", WeightedConfig, train_without_exposure, WEIGHTED_SPACE)
 
 MODELS = [
-    Model("recrec-i", ReCRecConfig, train, _SPACE, ladders),
+    Model("recrec-i", ReCRecConfig, train, _SPACE),
     PERSONAL,
-    Model("recrec-informed", InformedConfig, train_informed, _INFORMED, ladders),
+    Model("recrec-informed", InformedConfig, train_informed, _INFORMED),
     CONTROL,
     Model(
         "recrec-lightgcn",

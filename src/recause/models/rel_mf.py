@@ -8,8 +8,8 @@ from pydantic import Field
 from recause import devices
 from recause.models.core.clicks import Clicks
 from recause.models.core.loop import descend
+from recause.models.core.loss import At, Logits
 from recause.models.core.model import Epoch, Model, Range, Space
-from recause.models.core.rule import At, Logits
 from recause.models.core.scorers import Factors, Scorer
 from recause.models.core.settings import FACTOR_SPACE, WEIGHTED_SPACE, WeightedConfig
 from recause.models.core.start import preference_head
@@ -49,9 +49,9 @@ class InversePropensity(SquaredError):
 
 
 def train(clicks: Clicks, config: RelMFConfig, seed: int) -> Iterator[Epoch]:
-    rule = InversePropensity(clicks, config)
-    preference = preference_head(clicks, rule, config, devices.generator(seed), rule.exposure)
-    return descend([preference], rule, clicks, config)
+    loss = InversePropensity(clicks, config)
+    preference = preference_head(clicks, loss, config, devices.generator(seed), loss.exposure)
+    return descend([preference], loss, clicks, config)
 
 
 # Plain inverse propensity weighting, the estimator whose variance the ReCRec paper sets against its own.

@@ -7,21 +7,22 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_
 from recause.config import AS_LIST, Config
 from recause.data.semi_synthetic import SemiSyntheticConfig
 from recause.data.sources import sources
-from recause.data.sources.core import OwnSource, RatingsSource, SimulatorSource
+from recause.data.sources.core import RatingsSource, UserLogSource
 from recause.data.splits import Protocol
 from recause.data.world import WorldConfig
-from recause.evaluation.choices import SearchConfig, cutoff_of
-from recause.evaluation.space import SearchSpace
-from recause.evaluation.tuning import TuneConfig
+from recause.discovery import Registry
 from recause.models import models
 from recause.pipelines.execution import ExecutionConfig
+from recause.planning.belief import SimulatorConfig
+from recause.planning.domain import ACTIONS, DOMAINS, ITEMS, Domain
 from recause.planning.environment import EnvironmentConfig
-from recause.planning.outlook import SimulatorConfig
 from recause.planning.policies import policies
 from recause.planning.policies.core import Policy
 from recause.planning.ppo import PPOConfig
-from recause.planning.taobao import action_policies
 from recause.planning.users.model import UserModelConfig
+from recause.search.space import SearchSpace
+from recause.search.task import SearchConfig, cutoff_of
+from recause.search.tpe import TuneConfig
 
 DEMO = "demo"
 
@@ -38,6 +39,12 @@ Study = Literal[
     "exit_rule",
     "decay",
 ]
+
+
+def _policies(domain: Domain) -> Registry[Policy]:
+    return Registry(
+        "policy" if domain.has_items else "policy for continuous actions", domain.policy_package, "POLICIES"
+    )
 
 
 class StudiesConfig(Config):
@@ -85,9 +92,9 @@ class Parameters(Config):
         self._reader_settings()
         if self.dataset == DEMO and (self.source is not None or self.reading):
             raise ValueError("the demo world is generated and reads no source. Add --env, as in --env coat.")
-        if not self.is_own and (self.own_files or "logged" in self.protocol):
-            raise ValueError(f"{[*self.own_files, 'the protocol logged'][0]} is for a log of your own. Add --env log.")
-        if self.is_own and not self.search.metric.startswith(("ndcg", "recall")):
+        if not self.is_user_log and (self.user_files or "logged" in self.protocol):
+            raise ValueError(f"{[*self.user_files, 'the protocol logged'][0]} is for a log of your own. Add --env log.")
+        if self.is_user_log and not self.search.metric.startswith(("ndcg", "recall")):
             raise ValueError("search.metric must be NDCG or recall, which can be weighted by propensity.")
         if any((protocol == "semi_synthetic") != self.is_semi_synthetic for protocol in self.protocol):
             fitting = "semi_synthetic" if self.is_semi_synthetic else "holdout or paper"
@@ -95,18 +102,18 @@ class Parameters(Config):
         for name in [*self.models, *self.settings, *(self.studies.models or [])]:
             SearchSpace(models[name], self.settings.get(name, {}), f"settings.{name}")
         self.chosen_policies()
-        for name in set(self.studies.policies) - action_policies.all.keys():
+        for name in set(self.studies.policies) - _policies(ACTIONS).all.keys():
             policies[name]
         if cutoff_of(self.search.metric) not in self.cutoffs:
             raise ValueError(f"cutoffs must include that of {self.search.metric}.")
         return self
 
     @property
-    def is_own(self) -> bool:
-        return self.dataset != DEMO and isinstance(sources[self.dataset], OwnSource)
+    def is_user_log(self) -> bool:
+        return self.dataset != DEMO and isinstance(sources[self.dataset], UserLogSource)
 
     @property
-    def own_files(self) -> list[str]:
+    def user_files(self) -> list[str]:
         return [name for name in ("item_features", "user_features", "random_rows") if getattr(self, name)]
 
     @property
@@ -119,11 +126,12 @@ class Parameters(Config):
         return self.dataset == DEMO or self.is_semi_synthetic
 
     @property
-    def is_continuous(self) -> bool:
-        return self.dataset != DEMO and isinstance(sources[self.dataset], SimulatorSource)
+    def domain(self) -> Domain:
+        return ITEMS if self.dataset == DEMO else DOMAINS[sources[self.dataset].domain]
 
     def chosen_policies(self) -> list[Policy]:
-        return [(action_policies if self.is_continuous else policies)[name] for name in self.policies]
+        known = _policies(self.domain)
+        return [known[name] for name in self.policies]
 
     def _reader_settings(self) -> dict[str, Any]:
         return {} if self.dataset == DEMO else sources[self.dataset].config.parse(self.reading, "reading").model_dump()

@@ -28,8 +28,10 @@ class EnvironmentConfig(Config):
     exit: ExitConfig = ExitConfig()
 
 
-class Rules(Stored):
-    """What every policy may know about an environment."""
+class EnvironmentSpec(Stored):
+    """An environment's settings, items and exit rule: everything but its true rewards."""
+
+    KIND = "Rules"
 
     name: str
     config: EnvironmentConfig
@@ -64,7 +66,9 @@ class Rules(Stored):
 class Sessions:
     """What a policy sees of a batch of sessions. Entries past a session's `length` mean nothing."""
 
-    def __init__(self, rules: Rules, users: Tensor, no_repeat: Tensor, horizon: int, exits: bool = True) -> None:
+    def __init__(
+        self, rules: EnvironmentSpec, users: Tensor, no_repeat: Tensor, horizon: int, exits: bool = True
+    ) -> None:
         self.rules, self.users, self.no_repeat, self.horizon = rules, users, no_repeat, horizon
         self.step = 0
         self.items = torch.zeros(len(users), horizon, dtype=torch.long)
@@ -103,7 +107,7 @@ Actor = Callable[[], Tensor]
 
 @dataclass(frozen=True)
 class Environment:
-    rules: Rules
+    rules: EnvironmentSpec
     interest: Tensor  # [users, items]
     fatigue: Fatigue | None
 

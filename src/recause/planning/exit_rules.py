@@ -1,4 +1,4 @@
-"""When a user leaves. Policies may ask a rule yes or no, and never see what it was made from."""
+"""The rules by which a user leaves. A policy that asks one about an item before playing it is informed."""
 
 from typing import Literal
 

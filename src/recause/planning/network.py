@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding
 
-from recause.planning.environment import Rules, Sessions
-from recause.planning.outlook import Belief, Outlook
+from recause.devices import draw
+from recause.planning.belief import Belief, SessionPrior
+from recause.planning.environment import EnvironmentSpec, Sessions
 from recause.planning.ppo import NetworkConfig
-from recause.planning.seeding import draw
 from recause.planning.tracker import StateTracker
 
 # Each feature of a candidate, and its weight before training: the policy starts as a soft `avoid-adaptive`.
@@ -32,7 +32,9 @@ class Observation(NamedTuple):
 class ActorCritic(nn.Module):
     """No weight belongs to one user, so it also plans for users whom it never met in training."""
 
-    def __init__(self, rules: Rules, config: NetworkConfig, reward_scale: float, interest_scale: float) -> None:
+    def __init__(
+        self, rules: EnvironmentSpec, config: NetworkConfig, reward_scale: float, interest_scale: float
+    ) -> None:
         super().__init__()
         self.config, self.reward_scale, self.interest_scale = config, reward_scale, interest_scale
         width, self._tags = config.width, rules.tags
@@ -50,10 +52,10 @@ class ActorCritic(nn.Module):
         """items [...] -> [..., width]."""
         return embedding(items, self.item_vectors) + embedding(items, self._tags).float() @ self.tag_vectors
 
-    def user_token(self, outlook: Outlook, users: Tensor, no_repeat: Tensor) -> Tensor:
+    def user_token(self, prior: SessionPrior, users: Tensor, no_repeat: Tensor) -> Tensor:
         """[sessions, width], from the user's best items, their sensitivity and the mode."""
-        taste = self.vectors(outlook.candidates[users, :_FAVOURITES]).mean(1)
-        sensitivity = outlook.fatigue.sensitivity[users].log1p()
+        taste = self.vectors(prior.candidates[users, :_FAVOURITES]).mean(1)
+        sensitivity = prior.fatigue.sensitivity[users].log1p()
         return self.tracker.user_token(torch.column_stack([taste, sensitivity, no_repeat]))
 
     def item_token(self, items: Tensor, rewards: Tensor) -> Tensor:
@@ -71,23 +73,23 @@ class ActorCritic(nn.Module):
         return logits.add(seen.masked, alpha=_MASKED), self.critic(hidden).squeeze(2)
 
 
-class Pilot:
+class PolicyStepper:
     """Steps a network through one batch of sessions, keeping the tracker's keys and values."""
 
-    def __init__(self, network: ActorCritic, outlook: Outlook, sessions: Sessions) -> None:
-        self._network, self._outlook, self._sessions = network, outlook, sessions
-        self.belief = Belief(outlook, sessions)
+    def __init__(self, network: ActorCritic, prior: SessionPrior, sessions: Sessions) -> None:
+        self._network, self._prior, self._sessions = network, prior, sessions
+        self.belief = Belief(prior, sessions)
         self._memory = network.tracker.new_memory(len(sessions.users))
 
     @cached_property
     def _crowding(self) -> Tensor:
-        return 4 * self._outlook.crowding.index_select(0, self._sessions.users)
+        return 4 * self._prior.crowding.index_select(0, self._sessions.users)
 
     def look(self) -> tuple[Tensor, Tensor, Observation]:
         """Call once per step, without gradients. Returns logits [sessions, candidates], values, and what was seen."""
         network, sessions, step = self._network, self._sessions, self._sessions.step
         if step == 0:
-            token = network.user_token(self._outlook, sessions.users, sessions.no_repeat)
+            token = network.user_token(self._prior, sessions.users, sessions.no_repeat)
         else:
             token = network.item_token(sessions.items[:, step - 1], sessions.rewards[:, step - 1])
         self.belief.catch_up()

@@ -21,8 +21,10 @@ _CELLS_PER_BATCH = 5_000_000
 _RATES = {"reward_per_step": REWARD, "concentration": "dominant", "similarity": "similarity"}
 
 
-class Played(Stored):
+class SessionResults(Stored):
     """`steps` has mode, seed, user, step, reward and left; with a catalogue, also item, dominant and similarity."""
+
+    KIND = "Played"
 
     environment: str
     protocol: str
@@ -101,14 +103,14 @@ def _cross_fitted(tables: Mapping[str, pd.DataFrame]) -> tuple[pd.DataFrame, lis
 
 def play_all(
     policy: Policy, contenders: Iterable[tuple[str, Any]], world: Environment, seed: int, modes: Sequence[Mode] = MODES
-) -> Played:
+) -> SessionResults:
     """`contenders` are labelled versions of what the policy takes, such as its planner at each checkpoint."""
     tables: dict[str, dict[str, pd.DataFrame]] = {mode: {} for mode in modes}
     for label, knowledge in contenders:
         for mode in modes:
             tables[mode][label] = _play(policy, knowledge, world, mode, seed)
     rules = world.rules
-    return Played.of(rules.name, rules.protocol, policy.name, len(rules.tags), seed, tables)
+    return SessionResults.of(rules.name, rules.protocol, policy.name, len(rules.tags), seed, tables)
 
 
 def total_reward(policy: Policy, knowledge: Any, world: Environment, mode: Mode, seed: int) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from recause.evaluation.intervals import compare_pairs, interval, resampled_means
-from recause.planning.play import Played
+from recause.planning.play import SessionResults
 
 
 def _by_seed(per_user: pd.DataFrame) -> np.ndarray:
@@ -14,7 +14,7 @@ def _by_seed(per_user: pd.DataFrame) -> np.ndarray:
     return per_user.to_numpy().T.reshape(per_user.shape[1], len(per_user.index.unique("seed")), -1)
 
 
-def planning_table(results: Sequence[Played]) -> pd.DataFrame:
+def planning_table(results: Sequence[SessionResults]) -> pd.DataFrame:
     """Coverage belongs to all users together, so its interval is over seeds alone."""
     rows = []
     for played in results:
@@ -32,7 +32,7 @@ def planning_table(results: Sequence[Played]) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def planning_comparisons(results: Sequence[Played]) -> pd.DataFrame:
+def planning_comparisons(results: Sequence[SessionResults]) -> pd.DataFrame:
     per_user = {played.policy: played.per_user()[["reward"]] for played in results}
     labels = {"environment": results[0].environment, "protocol": results[0].protocol}
     tables = []

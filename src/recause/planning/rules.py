@@ -10,19 +10,19 @@ from recause.data.log import Log, tag_matrix
 from recause.data.truth import Boredom, Truth
 from recause.errors import RecauseError, UnsuitedError
 from recause.models.core.pairs import Lists, Pairs
-from recause.planning.environment import SIMULATED, Environment, EnvironmentConfig, Rules
+from recause.planning.belief import SimulatorConfig, Variant
+from recause.planning.environment import SIMULATED, Environment, EnvironmentConfig, EnvironmentSpec
 from recause.planning.exit_rules import make_exit_rule
-from recause.planning.outlook import SimulatorConfig, Variant
 from recause.planning.overexposure import Fatigue
 from recause.planning.users.model import UserModel
-from recause.planning.users.suitability import players
+from recause.planning.users.user_log import players
 
 _MOST_ITEMS_BY_DISTANCE = 10_000  # that rule holds an items x items table
 _SIMULATION_SEED = 2**31  # which no training has
 _LIKED_QUANTILE, _DOMINANT_SHARE = 0.8, 0.8
 
 
-def make_rules(config: EnvironmentConfig, log: Log, truth: Truth, name: str) -> Rules:
+def make_rules(config: EnvironmentConfig, log: Log, truth: Truth, name: str) -> EnvironmentSpec:
     simulated, items = truth.label == SIMULATED, log.playable(ITEM)
     if len(items) < config.horizon:
         error = UnsuitedError if simulated else RecauseError
@@ -34,7 +34,7 @@ def make_rules(config: EnvironmentConfig, log: Log, truth: Truth, name: str) -> 
         blocked = logged_pairs(log, config.horizon, only_clicks=simulated).mask(players(log, simulated))
     every_tag = tag_matrix(log.items)
     tags = torch.as_tensor(every_tag[items])
-    return Rules(
+    return EnvironmentSpec(
         name=f"{name}-{SIMULATED}" if simulated else truth.label or name,
         config=config,
         exit=make_exit_rule(config.exit, tags, torch.tensor(truth.reward), config.protocol == "published"),
@@ -83,7 +83,7 @@ def _dominant_tags(log: Log, tags: np.ndarray) -> np.ndarray:
     return order[: max(1, int((counts[order].cumsum() <= _DOMINANT_SHARE * counts.sum()).sum()))].copy()
 
 
-def true_environment(rules: Rules, truth: Truth) -> Environment:
+def true_environment(rules: EnvironmentSpec, truth: Truth) -> Environment:
     fatigue = None
     if boredom := truth.boredom:
         fatigue = Fatigue(

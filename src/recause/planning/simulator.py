@@ -3,32 +3,32 @@
 import torch
 from torch import Tensor, nn
 
-from recause.planning.environment import Rules, Sessions
-from recause.planning.network import ActorCritic, Observation, Pilot
-from recause.planning.outlook import Outlook, SimulatorConfig, outlooks
+from recause.devices import draw, seeded
+from recause.planning.belief import SessionPrior, SimulatorConfig, session_priors
+from recause.planning.environment import EnvironmentSpec, Sessions
+from recause.planning.network import ActorCritic, Observation, PolicyStepper
 from recause.planning.overexposure import satisfaction
 from recause.planning.ppo import TWINS, NetworkConfig, Rollout
-from recause.planning.seeding import draw, seeded
 from recause.planning.users.model import UserModel
 
 
 class ItemAgent(nn.Module):
-    """A network, with the outlook that it trains and plays on."""
+    """A network, with the prior that it trains and plays on."""
 
-    def __init__(self, outlook: Outlook, config: NetworkConfig) -> None:
+    def __init__(self, prior: SessionPrior, config: NetworkConfig) -> None:
         super().__init__()
-        self.outlook, self.variant, self.horizon = outlook, outlook.variant, outlook.rules.config.horizon
-        self.reward_scale = float(outlook.interest[:, : self.horizon].abs().mean().clamp_min(1e-6))
-        interest_scale = float(outlook.interest.std(1).mean().clamp_min(1e-6))
-        self.network = ActorCritic(outlook.rules, config, self.reward_scale, interest_scale)
+        self.prior, self.variant, self.horizon = prior, prior.variant, prior.rules.config.horizon
+        self.reward_scale = float(prior.interest[:, : self.horizon].abs().mean().clamp_min(1e-6))
+        interest_scale = float(prior.interest.std(1).mean().clamp_min(1e-6))
+        self.network = ActorCritic(prior.rules, config, self.reward_scale, interest_scale)
 
     def roll_out(self, count: int, generator: torch.Generator) -> Rollout:
         """Half of the sessions forbid repeats, so one policy is trained with each mask that it will meet."""
-        outlook, network, every = self.outlook, self.network, torch.arange(count)
-        users = torch.randint(len(outlook.interest), (count // TWINS,), generator=generator).repeat_interleave(TWINS)
-        sessions = Sessions(outlook.rules, users, every // TWINS % 2 == 0, self.horizon)
-        pilot = Pilot(network, outlook, sessions)
-        belief, steps = pilot.belief, _sample_steps(pilot, sessions, generator)
+        prior, network, every = self.prior, self.network, torch.arange(count)
+        users = torch.randint(len(prior.interest), (count // TWINS,), generator=generator).repeat_interleave(TWINS)
+        sessions = Sessions(prior.rules, users, every // TWINS % 2 == 0, self.horizon)
+        stepper = PolicyStepper(network, prior, sessions)
+        belief, steps = stepper.belief, _sample_steps(stepper, sessions, generator)
         *observed, choices, log_probabilities, values, rewards = (
             torch.cat(part, 1) for part in zip(*steps, strict=True)
         )
@@ -36,7 +36,7 @@ class ItemAgent(nn.Module):
 
         def replay(batch: slice) -> tuple[Tensor, Tensor]:
             """Whole sessions in one causal pass, so that the tracker gets exact gradients."""
-            first = network.user_token(outlook, users[batch], sessions.no_repeat[batch])
+            first = network.user_token(prior, users[batch], sessions.no_repeat[batch])
             played = network.item_token(
                 *(own[batch, : sessions.step - 1] for own in (sessions.items, sessions.rewards))
             )
@@ -49,13 +49,13 @@ class ItemAgent(nn.Module):
 
 
 @torch.inference_mode()
-def _sample_steps(pilot: Pilot, sessions: Sessions, generator: torch.Generator) -> list[tuple[Tensor, ...]]:
+def _sample_steps(stepper: PolicyStepper, sessions: Sessions, generator: torch.Generator) -> list[tuple[Tensor, ...]]:
     """For each step: what was seen, the choice, its log probability, the value and the expected reward."""
-    belief = pilot.belief
+    belief = stepper.belief
     steps: list[tuple[Tensor, ...]] = []
     imagined = belief.imagine(generator)[::TWINS].repeat_interleave(TWINS, dim=0)
     while not sessions.over:
-        logits, values, seen = pilot.look()
+        logits, values, seen = stepper.look()
         choice = draw(logits, generator)[:, None]
         # Learning from the expected reward is unbiased, and far less noisy than learning from the drawn one.
         item, felt, overexposure, expected, log_probability = (
@@ -68,9 +68,9 @@ def _sample_steps(pilot: Pilot, sessions: Sessions, generator: torch.Generator) 
 
 
 def make_agents(
-    rules: Rules, model: UserModel, simulator: SimulatorConfig, network: NetworkConfig, seed: int = 0
+    rules: EnvironmentSpec, model: UserModel, simulator: SimulatorConfig, network: NetworkConfig, seed: int = 0
 ) -> list[ItemAgent]:
     """An untrained planner for each variant of the simulator."""
     count = len(rules.tags) if network.head == "softmax" else None
     with seeded(seed):
-        return [ItemAgent(outlook, network) for outlook in outlooks(rules, model, simulator, count)]
+        return [ItemAgent(prior, network) for prior in session_priors(rules, model, simulator, count)]

@@ -6,7 +6,7 @@ from typing import Any, Protocol, Self
 import pandas as pd
 from torch import Tensor
 
-from recause.planning.outlook import SimulatorConfig
+from recause.planning.belief import SimulatorConfig
 from recause.planning.ppo import PPOConfig, Progress, Trainer
 from recause.storage import Stored
 

@@ -4,7 +4,7 @@ import pandas as pd
 
 from recause.reports.page import Picture, Report, Section, Table
 from recause.reports.tables import counts_table, number, span
-from recause.serving.checking import CUTOFF
+from recause.serving.check import CUTOFF
 from recause.serving.recommender import Recommender
 
 _TESTS = {
@@ -85,7 +85,7 @@ def exposure_sections(model: Recommender) -> list[Section]:
         "Under-exposed items", [_BASES[model.basis]], tables=[Table(caption, cells, True)], background=True
     )
     if model.check and model.check.reliability is not None:
-        from recause.reports.figures.reliability import reliability_figure
+        from recause.reports.figures.preference import reliability_figure
 
         caption = f"Reliability on {model.basis} that the calibration did not use. On the line, preference is exact."
         section.pictures.append(Picture(caption, reliability_figure(model.check.reliability)))

@@ -1,1 +1,1 @@
-"""The fitted recommender that users hold."""
+"""The fitted recommender and planner that users hold, save and serve."""

@@ -2,25 +2,27 @@
 
 import os
 from collections.abc import Callable, Iterable
+from importlib import metadata
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
 
-os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")  # read when mlflow is imported
-
-from mlflow.exceptions import MlflowException
-from mlflow.models import ModelSignature
-from mlflow.pyfunc import save_model
-from mlflow.types.schema import AnyType, ColSpec, DataType, ParamSchema, ParamSpec, Schema
-
-from recause.dependencies import installed_versions
+from recause.dependencies import installed_versions, needing_extra
 from recause.errors import RecauseError
-from recause.serving.loading import load
 from recause.serving.planner import Planner
 from recause.serving.recommender import Recommender
+from recause.serving.saving import load
 from recause.serving.services import Column, service_for
+
+os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")  # read when mlflow is imported
+
+with needing_extra("workflow", "An MLflow model"):
+    from mlflow.exceptions import MlflowException
+    from mlflow.models import ModelSignature
+    from mlflow.pyfunc import save_model
+    from mlflow.types.schema import AnyType, ColSpec, DataType, ParamSchema, ParamSpec, Schema
 
 _KINDS = {str: DataType.string, int: DataType.long, float: DataType.double, bool: DataType.boolean}
 
@@ -52,9 +54,9 @@ def _schema(columns: Iterable[Column]) -> Schema:
 
 
 def _requirements() -> list[str]:
-    """Our dependencies but Kedro, as installed. A build label such as +cpu is left off, as no index has it."""
-    versions = installed_versions().items()
-    return [f"{name}=={own.partition('+')[0]}" for name, own in versions if not name.startswith("kedro")]
+    """What serving needs, as installed. A build label such as +cpu is left off, as no index has it."""
+    versions = installed_versions() | {"mlflow": metadata.version("mlflow")}
+    return [f"{name}=={version.partition('+')[0]}" for name, version in versions.items()]
 
 
 class _Served:

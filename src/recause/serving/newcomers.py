@@ -8,7 +8,7 @@ from recause.data.log import Log
 from recause.errors import UnsuitedError
 from recause.models.core.features import Features
 from recause.models.core.pairs import Lists
-from recause.models.core.scorers import Factors, Neighbours, Scorer
+from recause.models.core.scorers import Factors, ItemWeights, Scorer
 
 _MOST_USERS = 30_000
 _SHRINKAGES = (1, 8, 64)  # in clicks: a short history counts for less, by a mixture of these
@@ -26,7 +26,7 @@ class FoldIn:
     def __call__(self, histories: Lists) -> Scorer:
         """A scorer with a user for each list. An empty one gets the mean user."""
         users, empty = torch.arange(histories.shape[0]), histories.starts.diff() == 0
-        if isinstance(self._scorer.preference, Neighbours):
+        if isinstance(self._scorer.preference, ItemWeights):
             weights = self._scorer.preference.weights
             share = self._clicked.items.bincount(minlength=len(weights)) / len(self._users)
             vectors = histories.mask(users).float()
@@ -63,7 +63,7 @@ def with_newcomers(scorer: Scorer, fitted: Log, whole: Log) -> Scorer:
     """`whole` has more users or items after those of `fitted`, with features and no rows."""
     if whole.shape == fitted.shape:
         return scorer
-    if isinstance(scorer.preference, Neighbours):
+    if isinstance(scorer.preference, ItemWeights):
         raise UnsuitedError("This model cannot rank users or items that have only features. Use ReCRec.")
 
     def extended(table: Tensor, side: str) -> Tensor:

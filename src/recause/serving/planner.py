@@ -15,17 +15,17 @@ from torch.nn.utils.rnn import pad_sequence
 from recause import devices
 from recause.data.columns import ID, ITEM, USER
 from recause.data.log import Log
+from recause.devices import seeded
 from recause.errors import RecauseError
 from recause.models.core.pairs import Lists
-from recause.planning.environment import Rules, Sessions
-from recause.planning.network import ActorCritic, Pilot
-from recause.planning.outlook import Outlook, Variant
+from recause.planning.belief import SessionPrior, Variant
+from recause.planning.environment import EnvironmentSpec, Sessions
+from recause.planning.network import ActorCritic, PolicyStepper
 from recause.planning.ppo import NetworkConfig
 from recause.planning.rules import logged_pairs
-from recause.planning.seeding import seeded
 from recause.planning.simulator import ItemAgent
 from recause.planning.users.model import UserModel
-from recause.serving.saving import Saved, on_own_device
+from recause.serving.saving import Saved, on_its_device
 
 _SESSIONS_PER_BATCH = 256
 
@@ -35,7 +35,7 @@ class Planner(Saved):
 
     log_users: Tensor  # each user's index in the log, which `user_model` and `logged` go by
     logged: Lists | None  # never to be played
-    rules: Rules
+    rules: EnvironmentSpec
     user_model: UserModel
     variant: Variant
     candidates: int
@@ -46,7 +46,7 @@ class Planner(Saved):
     @classmethod
     def of(cls, log: Log, model: UserModel, agent: ItemAgent) -> Self:
         """`agent` was trained on `model`, which was fitted on `log`."""
-        rules, network, users = agent.outlook.rules, agent.network, log.playable(USER)
+        rules, network, users = agent.prior.rules, agent.network, log.playable(USER)
         masks = rules.blocked is not None
         return cls(
             users=log.users[[ID]].iloc[users].reset_index(drop=True),
@@ -56,7 +56,7 @@ class Planner(Saved):
             rules=rules.model_copy(update={"blocked": None}),
             user_model=model.about(torch.as_tensor(users[:1])),  # a table of all users is not needed
             variant=agent.variant,
-            candidates=agent.outlook.candidates.shape[1],
+            candidates=agent.prior.candidates.shape[1],
             network=network.config,
             scales=(network.reward_scale, network.interest_scale),
             weights={name: tensor.clone() for name, tensor in network.state_dict().items()},
@@ -78,12 +78,12 @@ class Planner(Saved):
         assert self.user_model.uncertainty is not None
         return self.user_model.uncertainty.lowest, self.user_model.uncertainty.highest
 
-    def start(self, user: Hashable, *, repeats: bool = False) -> "Session":
+    def start(self, user: Hashable, *, repeats: bool = False) -> Session:
         """A new session. With `repeats`, an item may be played more than once."""
         self._known(USER, [user])
         return Session(self, user, repeats)
 
-    @on_own_device
+    @on_its_device
     def next_items(
         self,
         users: Sequence[Hashable],
@@ -126,25 +126,25 @@ class Planner(Saved):
         """Step through the sessions as they went. A user who is still here has not left, whatever the rule says."""
         lengths = torch.tensor([len(own) for own in items])
         history, feedback = (pad_sequence(list(own), batch_first=True) for own in (items, rewards))
-        outlook = self._outlook(self.log_users[user], items)
-        sessions = Sessions(outlook.rules, torch.arange(len(user)), torch.full((len(user),), not repeats), self.horizon)
-        pilot, generator = Pilot(self._network, outlook, sessions), devices.generator(0)
-        chosen = pilot.choose(generator)
+        prior = self._prior(self.log_users[user], items)
+        sessions = Sessions(prior.rules, torch.arange(len(user)), torch.full((len(user),), not repeats), self.horizon)
+        stepper, generator = PolicyStepper(self._network, prior, sessions), devices.generator(0)
+        chosen = stepper.choose(generator)
         for step in range(history.shape[1]):
             going = step < lengths
             sessions.record(history[:, step].where(going, chosen), feedback[:, step], may_leave=False)
-            chosen = pilot.choose(generator).where(going, chosen)
+            chosen = stepper.choose(generator).where(going, chosen)
         return chosen.tolist()
 
-    def _outlook(self, users: Tensor, played: Sequence[Tensor]) -> Outlook:
+    def _prior(self, users: Tensor, played: Sequence[Tensor]) -> SessionPrior:
         """An item that was played but is no candidate takes the place of the worst, so that its reward teaches too."""
         model = self.user_model.about(users)
         blocked = self.logged.mask(users) if self.logged else None
-        outlook = Outlook.of(self.rules.with_blocked(blocked), model, self.variant, self.candidates)
-        for candidates, items in zip(outlook.candidates, played, strict=True):
+        prior = SessionPrior.of(self.rules.with_blocked(blocked), model, self.variant, self.candidates)
+        for candidates, items in zip(prior.candidates, played, strict=True):
             if len(others := items[~torch.isin(items, candidates)].unique()):
                 candidates[(~torch.isin(candidates, items)).nonzero()[-len(others) :, 0]] = others
-        return replace(outlook, interest=model.interest.gather(1, outlook.candidates))
+        return replace(prior, interest=model.interest.gather(1, prior.candidates))
 
     @cached_property
     def _network(self) -> ActorCritic:

@@ -12,16 +12,16 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from recause.data.columns import ITEM, USER
-from recause.data.own.frames import Columns, column
-from recause.data.own.ids import look_up
+from recause.data.user_log.frames import Columns, column
+from recause.data.user_log.ids import look_up
 from recause.errors import RecauseError
 from recause.models.core.pairs import Lists, Pairs
 from recause.models.core.scorers import Factors, Ranking, Scorer
 from recause.models.core.top import Best, best_items
-from recause.serving.causes import Unlogged, causes
-from recause.serving.checking import Check
+from recause.models.recrec import Unlogged, causes
+from recause.serving.check import Check
 from recause.serving.newcomers import FoldIn
-from recause.serving.saving import Saved, on_own_device
+from recause.serving.saving import Saved, on_its_device
 
 Ids = Iterable[Hashable] | Hashable
 
@@ -45,7 +45,7 @@ class Recommender(Saved):
 
     __str__ = __repr__
 
-    @on_own_device
+    @on_its_device
     def recommend(
         self,
         users: Ids | None = None,
@@ -89,14 +89,14 @@ class Recommender(Saved):
         table = {USER: asked.array.take(row), ITEM: self._ids[ITEM].array.take(item), "rank": place + 1, "score": score}
         return pd.DataFrame({**table, "basis": _BASES.take(basis[row])}, copy=False)
 
-    @on_own_device
+    @on_its_device
     def score(self, pairs: pd.DataFrame, *, by: Ranking = "preference") -> np.ndarray:
         """One score for each row of `pairs`, which has the user and item columns of the log."""
         _require_choice("by", by, Ranking)
         table = self.scorer.table(by)
         return table.natural(table.at(*self._pairs(pairs))).numpy(force=True)
 
-    @on_own_device
+    @on_its_device
     def explain(self, pairs: pd.DataFrame, *, unlogged: Unlogged | None = None) -> pd.DataFrame:
         """Each pair's preference and exposure, and the probability of each cause, given what the log says of it.
 
@@ -114,7 +114,7 @@ class Recommender(Saved):
         table = pairs[[self.columns.user, self.columns.item]].set_axis([USER, ITEM], axis=1)
         return table.assign(**{name: own.numpy(force=True) for name, own in values.items()}, basis=self.basis)
 
-    @on_own_device
+    @on_its_device
     def underexposed_items(self, k: int = 20, *, unlogged: Unlogged | None = None) -> pd.DataFrame:
         """The items that most users would like and were never shown. `missed_users` is how many."""
         _require_k(k, 1, len(self.items))
@@ -131,7 +131,7 @@ class Recommender(Saved):
         table = pd.DataFrame({ITEM: self._ids[ITEM], **{name: own.numpy(force=True) for name, own in values.items()}})
         return table.nlargest(k, "missed_users").reset_index(drop=True).assign(basis=self.basis)
 
-    @on_own_device
+    @on_its_device
     def similar_items(self, items: Ids, k: int = 10) -> pd.DataFrame:
         """The items that the same users prefer: item, similar, rank, and the correlation of their scores."""
         asked = self._known(ITEM, _listed(items))

@@ -2,6 +2,11 @@
 
 import os
 
+from recause.dependencies import needing_extra
+
 # Before mlflow is imported. Child processes inherit these.
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
 os.environ.setdefault("KEDRO_DISABLE_TELEMETRY", "true")
+
+with needing_extra("workflow", "A workspace"):
+    import kedro  # noqa: F401

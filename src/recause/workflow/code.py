@@ -72,7 +72,7 @@ def module_hash(module: str) -> str:
 @cache
 def platform_hash() -> str:
     """What every node rests on: this folder, Python, and each library that recause requires."""
-    versions = platform.python_version_tuple()[:2], installed_versions()
+    versions = platform.python_version_tuple()[:2], installed_versions("workflow")
     return sha256(repr([_hash(_under("recause.workflow")), versions]).encode()).hexdigest()[:16]
 
 

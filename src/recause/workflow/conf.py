@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class ConfigLoader(OmegaConfigLoader):
     """Validates the parameters. Kedro passes `register_pipelines` nothing, so the latest loader is kept."""
 
-    latest: ClassVar["ConfigLoader | None"] = None
+    latest: ClassVar[ConfigLoader | None] = None
 
     def __init__(self, conf_source: str, env: str | None = None, **options: Any) -> None:
         folder = Path(conf_source)
@@ -36,7 +36,7 @@ class ConfigLoader(OmegaConfigLoader):
         pipelines.configure("recause.pipeline_registry")  # forget those built for another loader
 
     @cached_property
-    def parameters(self) -> "Parameters":
+    def parameters(self) -> Parameters:
         from recause.pipelines.parameters import Parameters  # loads torch, which `kedro --help` does not need
 
         return Parameters.parse(self._read("parameters"))
@@ -64,7 +64,7 @@ class ConfigLoader(OmegaConfigLoader):
             raise RecauseError(f"Cannot read the {key}: {error}") from error
 
 
-def current_parameters() -> "Parameters":
+def current_parameters() -> Parameters:
     """`kedro registry list` has no session and so no loader; it gets the default environment."""
     if ConfigLoader.latest is not None:  # a loader is a mapping, and may be falsy
         return ConfigLoader.latest.parameters

@@ -20,10 +20,24 @@ from recause.errors import RecauseError
 from recause.reports.page import Report
 from recause.storage import CONTENTS, Stored, checksums, verify
 from recause.workflow.lineage import Manifest
-from recause.workflow.shelves import MANIFEST, shelf_at
+from recause.workflow.versions import MANIFEST, store_at
 
 RECORD = "record.json"
 _PREVIEW_ROWS = 40
+
+# Workspaces keep their own copy of the catalog, which names each class by where a release had it.
+_MOVED_KINDS = {
+    "data.own.frames.Origin": "data.user_log.frames.Origin",
+    "evaluation.choices.Choices": "search.task.Choices",
+    "evaluation.crossfit.CrossFit": "experiments.crossfit.CrossFit",
+    "evaluation.crossfit.UserMetrics": "experiments.crossfit.UserMetrics",
+    "evaluation.parts.Tried": "search.trials.Tried",
+    "evaluation.tuning.Round": "search.tpe.Round",
+    "evaluation.tuning.Tuned": "search.tpe.Tuned",
+    "planning.environment.Rules": "planning.environment.EnvironmentSpec",
+    "planning.play.Played": "planning.play.SessionResults",
+    "planning.taobao.environment.ActionRules": "planning.taobao.environment.ActionSpec",
+}
 
 
 class ArtifactDataset(AbstractVersionedDataset[Any, Any]):
@@ -33,8 +47,8 @@ class ArtifactDataset(AbstractVersionedDataset[Any, Any]):
     versioned = True  # Kedro reads this, so no entry can forget to ask
 
     def __init__(self, *, filepath: str, version: Version, metadata: dict[str, Any] | None = None) -> None:
-        self.shelf = shelf_at(filepath)
-        super().__init__(PurePosixPath(self.shelf.path), version)
+        self.store = store_at(filepath)
+        super().__init__(PurePosixPath(self.store.path), version)
         self.metadata = metadata
         # Set by a run before each save. The record is what MLflow was told, for the runs that reuse this version.
         self.next_manifest, self.next_record = Manifest(), ""
@@ -51,7 +65,7 @@ class ArtifactDataset(AbstractVersionedDataset[Any, Any]):
 
     @property
     def address(self) -> str:
-        return f"{self.shelf.url}/{self.resolve_load_version()}/{self._filepath.name}"
+        return f"{self.store.url}/{self.resolve_load_version()}/{self._filepath.name}"
 
     def pin(self, version: str | None) -> None:
         """Load this version from now on, whatever another run saves meanwhile."""
@@ -63,11 +77,11 @@ class ArtifactDataset(AbstractVersionedDataset[Any, Any]):
 
     def manifest(self, version: str) -> Manifest:
         with self._refusing_damage(version):
-            return Manifest.read_from(self.shelf, version)
+            return Manifest.read_from(self.store, version)
 
     def manifests(self) -> Iterator[tuple[str, Manifest]]:
         """Each version that can be read, newest first."""
-        for version in self.shelf.versions():
+        for version in self.store.versions():
             try:
                 yield version, self.manifest(version)
             except RecauseError:
@@ -80,7 +94,7 @@ class ArtifactDataset(AbstractVersionedDataset[Any, Any]):
         manifest = self.manifest(version)
         if manifest.left_out:
             raise RecauseError(f"{manifest.entry} was left out of run {version}: {manifest.left_out}")
-        with self.shelf.open(version) as folder:
+        with self.store.open(version) as folder:
             with self._refusing_damage(version):
                 verify(folder, manifest.files)
             yield folder / self._filepath.name
@@ -114,14 +128,14 @@ class ArtifactDataset(AbstractVersionedDataset[Any, Any]):
     @contextmanager
     def _publishing(self, manifest: Manifest) -> Iterator[Path]:
         version = str(self.resolve_save_version())
-        with self.shelf.scratch(version) as folder:
+        with self.store.scratch(version) as folder:
             yield folder
             manifest.model_copy(update={"files": checksums(folder)}).write(folder)
-            if not self.shelf.has(version):
-                self.shelf.publish(folder, version)
+            if not self.store.has(version):
+                self.store.publish(folder, version)
             elif not manifest.recipe or self.manifest(version).recipe != manifest.recipe:
                 # With the same recipe, it was this very job's, on a worker that was then lost.
-                raise RecauseError(f"{self.shelf.url} already has a version {version}.")
+                raise RecauseError(f"{self.store.url} already has a version {version}.")
         self.pin(version)
 
     @contextmanager
@@ -130,16 +144,16 @@ class ArtifactDataset(AbstractVersionedDataset[Any, Any]):
             yield
         except (ValueError, FileNotFoundError) as error:
             cause = f"{MANIFEST} is missing." if isinstance(error, FileNotFoundError) else error
-            raise RecauseError(f"Cannot open {self.shelf.url}/{version}: {cause}") from error
+            raise RecauseError(f"Cannot open {self.store.url}/{version}: {cause}") from error
 
     def _get_versions(self) -> list[str]:
-        return [str(self._get_versioned_path(version)) for version in self.shelf.versions()]
+        return [str(self._get_versioned_path(version)) for version in self.store.versions()]
 
     def _exists(self) -> bool:
-        return self.shelf.has(str(self.resolve_load_version()))
+        return self.store.has(str(self.resolve_load_version()))
 
     def _describe(self) -> dict[str, Any]:
-        return {"filepath": self.shelf.url}
+        return {"filepath": self.store.url}
 
 
 class StoredDataset(ArtifactDataset):
@@ -151,7 +165,7 @@ class StoredDataset(ArtifactDataset):
 
     @property
     def kind(self) -> type[Stored]:
-        return load_obj(f"recause.{self._kind}")
+        return load_obj(f"recause.{_MOVED_KINDS.get(self._kind, self._kind)}")
 
     def _read(self, path: Path) -> Stored:
         return self.kind.read(path)

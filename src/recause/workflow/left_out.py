@@ -5,7 +5,7 @@ from inspect import Parameter, signature
 
 from kedro.pipeline import Node
 
-from recause.workflow.lineage import Known
+from recause.workflow.lineage import ArtifactVersion
 
 _MOST_NAMED = 4
 
@@ -22,7 +22,7 @@ def without(node: Node, absent: Collection[str]) -> Node | None:
     return node._copy(inputs=[*node.inputs[:named], *results])
 
 
-def notices_of(entries: Iterable[Known], pipeline_of: Callable[[str], str]) -> list[str]:
+def notices_of(entries: Iterable[ArtifactVersion], pipeline_of: Callable[[str], str]) -> list[str]:
     """One for each reason, with the models that it cost, or their pipelines if they are many, or else its entries."""
     lost: dict[str, list[str]] = {}
     for own in sorted(entries, key=lambda own: own.entry):

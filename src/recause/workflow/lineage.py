@@ -10,9 +10,11 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
-from recause.storage import FORMAT_VERSION, seal, unseal
+from recause.storage import seal, unseal
 from recause.workflow.code import module_hash
-from recause.workflow.shelves import MANIFEST, Shelf
+from recause.workflow.versions import MANIFEST, VersionStore
+
+_MANIFEST_FORMAT = 1
 
 
 class Lineage(BaseModel):
@@ -25,28 +27,28 @@ class Lineage(BaseModel):
     parameters: dict[str, Any] = {}  # of every node on the way
 
     @classmethod
-    def merged(cls, parts: Iterable["Lineage"]) -> Self:
+    def merged(cls, parts: Iterable[Lineage]) -> Self:
         whole = cls()
         for part in parts:
             whole.fingerprints |= part.fingerprints
             whole.parameters |= part.parameters
         return whole
 
-    def conflict(self, other: "Lineage") -> str | None:
+    def conflict(self, other: Lineage) -> str | None:
         """The earliest entry of which the two saw different contents."""
         return next(
             (name for name, own in self.fingerprints.items() if other.fingerprints.get(name, own) != own),
             None,
         )
 
-    def extended(self, outputs: Iterable[str], fingerprint: str) -> "Lineage":
+    def extended(self, outputs: Iterable[str], fingerprint: str) -> Lineage:
         return Lineage(fingerprints=self.fingerprints | dict.fromkeys(outputs, fingerprint), parameters=self.parameters)
 
 
 class Manifest(BaseModel):
     """The file that completes a version."""
 
-    format: int = FORMAT_VERSION
+    format: int = _MANIFEST_FORMAT
     entry: str = ""  # empty, like most of this, if it was saved from outside a run
     recipe: str = ""  # a node with this recipe would make the same artifact
     left_out: str = ""  # why there is no artifact
@@ -55,15 +57,17 @@ class Manifest(BaseModel):
     lineage: Lineage = Lineage()
 
     @classmethod
-    def read_from(cls, shelf: Shelf, version: str) -> Self:
-        return cls.model_validate(unseal(shelf.manifest(version), f"{shelf.url}/{version}/{MANIFEST}"))
+    def read_from(cls, store: VersionStore, version: str) -> Self:
+        return cls.model_validate(
+            unseal(store.manifest(version), f"{store.url}/{version}/{MANIFEST}", _MANIFEST_FORMAT)
+        )
 
     def write(self, folder: Path) -> None:
         (folder / MANIFEST).write_text(seal(self.model_dump(mode="json")), encoding="utf-8")
 
 
 @dataclasses.dataclass(frozen=True)
-class Known:
+class ArtifactVersion:
     """The version of an entry that a run reads, or has made."""
 
     entry: str

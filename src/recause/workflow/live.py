@@ -9,17 +9,17 @@ from kedro.io.core import generate_timestamp
 from pydantic import BaseModel, ValidationError
 
 from recause.errors import RecauseError
-from recause.workflow.shelves import shelf_at
+from recause.workflow.versions import store_at
 
 FOLDER = "data/.runs"
 
 
-class Will(BaseModel):
+class CleanupRecord(BaseModel):
     """What to tidy up after a run."""
 
     version: str
     workspace: Path
-    shelves: list[str]
+    shelves: list[str]  # the address of each output's `VersionStore`; the key is as stored
     store: str  # MLflow's
     token: str  # tags its MLflow runs
 
@@ -32,7 +32,7 @@ class Will(BaseModel):
 
     def discard_unfinished(self) -> None:
         for url in self.shelves:
-            shelf_at(url).discard_unfinished(self.version)
+            store_at(url).discard_unfinished(self.version)
 
     def withdraw(self) -> None:
         self._path.unlink(missing_ok=True)
@@ -71,14 +71,14 @@ def living(workspace: Path, version: str) -> Iterator[str]:
         lock.release()
 
 
-def wills_of_dead_runs(workspace: Path) -> Iterable[Will]:
+def cleanup_records(workspace: Path) -> Iterable[CleanupRecord]:
     wills = []
     with _gate(workspace):
         live = _live(workspace)
         for path in (workspace / FOLDER).glob("*.json"):
             if path.stem not in live:
                 with suppress(ValidationError, FileNotFoundError):  # it died while writing this, its first act
-                    will = Will.model_validate_json(path.read_bytes())
+                    will = CleanupRecord.model_validate_json(path.read_bytes())
                     if will.workspace == workspace:  # else it was copied here, and its run may live
                         wills.append(will)
                         continue

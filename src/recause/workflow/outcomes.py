@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 import pandas as pd
 from kedro.pipeline import Node
 
-from recause.workflow.lineage import Known
+from recause.workflow.lineage import ArtifactVersion
 from recause.workflow.records import Record
 
 
@@ -17,7 +17,7 @@ class Outcome:
     state: Literal["ran", "reused", "left out"]
     seconds: float
     read: dict[str, str]
-    made: list[Known]
+    made: list[ArtifactVersion]
     record: Record = field(default_factory=Record)
 
 

@@ -9,7 +9,7 @@ from kedro.pipeline import Pipeline
 
 from recause.errors import RecauseError, suggest
 from recause.workflow.datasets import ArtifactDataset
-from recause.workflow.lineage import Known, Lineage, flatten
+from recause.workflow.lineage import ArtifactVersion, Lineage, flatten
 from recause.workflow.source_dataset import SourceDataset
 
 
@@ -57,7 +57,7 @@ class Preflight:
                 )
         return pipeline
 
-    def pin_inputs(self, pipeline: Pipeline, pinned: Mapping[str, str]) -> dict[str, Known]:
+    def pin_inputs(self, pipeline: Pipeline, pinned: Mapping[str, str]) -> dict[str, ArtifactVersion]:
         """Fix each stored input's version: as pinned, or else the newest that agrees with what is pinned."""
         entries = {name: self.catalog.get(name) for name in sorted(pipeline.inputs() | set(pinned))}
         stored = {name: entry for name, entry in entries.items() if isinstance(entry, ArtifactDataset)}
@@ -73,7 +73,7 @@ class Preflight:
         chosen = {}
         for name, entry in stored.items():
             allowed = [pinned[name]] if name in pinned else versions[name]
-            options = (Known(name, version, entry.manifest(version)) for version in allowed)
+            options = (ArtifactVersion(name, version, entry.manifest(version)) for version in allowed)
             agreeing = next((option for option in options if not option.lineage.conflict(wanted)), None)
             if agreeing is None:
                 raise RecauseError(f"No stored version of {name} agrees with all that --load-versions names.")
@@ -82,7 +82,7 @@ class Preflight:
         self.require_agreement(chosen.values())
         return chosen
 
-    def require_agreement(self, inputs: Iterable[Known]) -> Lineage:
+    def require_agreement(self, inputs: Iterable[ArtifactVersion]) -> Lineage:
         """The lineage of inputs together. If two disagree, the older is out of date."""
         whole = Lineage()
         for own in sorted(inputs, key=lambda own: own.version, reverse=True):

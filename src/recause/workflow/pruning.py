@@ -8,15 +8,15 @@ from pathlib import Path, PurePosixPath
 from recause.errors import RecauseError, suggest
 from recause.workflow.lineage import Manifest
 from recause.workflow.registry import registered_versions
-from recause.workflow.shelves import MANIFEST, Shelf, file_system, shelf_at
 from recause.workflow.store import open_store
+from recause.workflow.versions import MANIFEST, VersionStore, file_system, store_at
 
 
 @dataclass(frozen=True)
 class StoredVersion:
     """One version of one entry."""
 
-    shelf: Shelf
+    store: VersionStore
     version: str
     manifest: Manifest  # blank if it is damaged, or was saved from outside a run
     size: int
@@ -43,13 +43,13 @@ def stored_versions(workspace: Path, storage: str) -> list[StoredVersion]:
 
     stored = []
     for folder in sorted(folders, key=lambda folder: (folder.name, folder), reverse=True):
-        shelf, version = shelf_at(files.unstrip_protocol(str(folder.parent))), folder.name
+        store, version = store_at(files.unstrip_protocol(str(folder.parent))), folder.name
         try:
-            manifest = Manifest.read_from(shelf, version)
+            manifest = Manifest.read_from(store, version)
         except ValueError:
             manifest = Manifest()
         stored.append(
-            StoredVersion(shelf, version, manifest, sizes[folder], registered.get((manifest.entry, version), []))
+            StoredVersion(store, version, manifest, sizes[folder], registered.get((manifest.entry, version), []))
         )
     return stored
 

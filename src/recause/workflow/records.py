@@ -9,14 +9,14 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
 from recause.data.columns import USER
-from recause.evaluation.choices import Choices
-from recause.evaluation.crossfit import CrossFit, UserMetrics
-from recause.planning.play import Played
+from recause.experiments.crossfit import CrossFit, UserMetrics
+from recause.planning.play import SessionResults
 from recause.planning.taobao.users import ActionModel
 from recause.planning.training import Planners
 from recause.planning.users.model import UserModel
 from recause.planning.users.recovery import FitCheck
 from recause.reports.figures.curves import curve_figure
+from recause.search.task import Choices
 from recause.workflow.lineage import flatten
 
 Child = tuple[str, str]  # the model, and seed_N or tuning
@@ -84,7 +84,7 @@ def _facts(artifact: object) -> _Facts:
             return _Facts(curve=artifact.curve)
         case FitCheck():
             return _Facts(metrics={f"final/{name}": value for name, value in artifact.measures.items()})
-        case Played():
+        case SessionResults():
             means = artifact.means().stack()
             metrics = {f"{artifact.protocol}/{mode}/{name}": own for (mode, name), own in means.items()}
             tables = {"choices_by_fold": pd.DataFrame(artifact.choices)} if artifact.choices else {}

@@ -10,7 +10,7 @@ from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
 from recause.workflow.datasets import ArtifactDataset
-from recause.workflow.lineage import Known
+from recause.workflow.lineage import ArtifactVersion
 
 _KINDS = ("recommender", "planner")
 
@@ -19,7 +19,9 @@ def is_registrable(entry: str) -> bool:
     return entry.partition(".")[2] in _KINDS
 
 
-def register(client: MlflowClient, run: str, own: Known, entry: ArtifactDataset, run_tags: Mapping[str, str]) -> str:
+def register(
+    client: MlflowClient, run: str, own: ArtifactVersion, entry: ArtifactDataset, run_tags: Mapping[str, str]
+) -> str:
     """Returns the model's URI, which is also a tag of the run. If it is the latest version already, it stays so."""
     dataset, kind = own.entry.split(".")
     name, fingerprints = f"recause-{dataset}-{kind}", own.lineage.fingerprints

@@ -3,11 +3,11 @@
 from recause.errors import RecauseError
 from recause.workflow.datasets import RECORD, ArtifactDataset
 from recause.workflow.jobs import Job
-from recause.workflow.lineage import Known
+from recause.workflow.lineage import ArtifactVersion
 from recause.workflow.records import Record
 
 
-def reuse(job: Job) -> tuple[list[Known], Record] | None:
+def reuse(job: Job) -> tuple[list[ArtifactVersion], Record] | None:
     """The job's outputs and their record, if every one is stored and whole."""
     recipe, found = job.recipe, []
     for name, entry in job.outputs.items():
@@ -19,7 +19,7 @@ def reuse(job: Job) -> tuple[list[Known], Record] | None:
     return [_bring_forward(job, own) for own, _ in found], found[0][1]
 
 
-def _find(name: str, entry: ArtifactDataset, recipe: str) -> tuple[Known, Record] | None:
+def _find(name: str, entry: ArtifactDataset, recipe: str) -> tuple[ArtifactVersion, Record] | None:
     for version, manifest in entry.manifests():
         if manifest.recipe == recipe:
             try:
@@ -27,15 +27,15 @@ def _find(name: str, entry: ArtifactDataset, recipe: str) -> tuple[Known, Record
                     record = path.with_name(RECORD).read_bytes() if RECORD in manifest.files else "{}"
             except RecauseError:  # damaged, or left out
                 continue
-            return Known(name, version, manifest), Record.model_validate_json(record)
+            return ArtifactVersion(name, version, manifest), Record.model_validate_json(record)
     return None
 
 
-def _bring_forward(job: Job, own: Known) -> Known:
+def _bring_forward(job: Job, own: ArtifactVersion) -> ArtifactVersion:
     """Later runs and notebooks read the newest version, so an older one is copied. So is every table and figure."""
     entry = job.outputs[own.entry]
-    if own.version == entry.shelf.versions()[0] and not entry.is_reported:
+    if own.version == entry.store.versions()[0] and not entry.is_reported:
         return own
     manifest = own.manifest.model_copy(update={"read": job.read})
     entry.save_copy(own.version, manifest)
-    return Known(own.entry, job.run_id, manifest)
+    return ArtifactVersion(own.entry, job.run_id, manifest)

@@ -14,7 +14,7 @@ from recause.workflow.conf import current_parameters
 from recause.workflow.lineage import Lineage
 from recause.workflow.preflight import Preflight, require_same_parameters
 from recause.workflow.runs import Request, Run
-from recause.workflow.shelves import require_reachable
+from recause.workflow.versions import require_reachable
 from recause.workflow.workers import ThisProcess, local_count
 
 

@@ -22,8 +22,8 @@ from recause.reports.page import Report
 from recause.reports.terminal import print_report
 from recause.workflow.failures import unwrapped
 from recause.workflow.left_out import notices_of
-from recause.workflow.lineage import Known
-from recause.workflow.live import Will
+from recause.workflow.lineage import ArtifactVersion
+from recause.workflow.live import CleanupRecord
 from recause.workflow.preflight import Preflight
 from recause.workflow.progress import RunProgress, progress_bars
 from recause.workflow.schedule import Schedule, run_together
@@ -55,7 +55,7 @@ class Run:
     parameters: dict[str, Any]
     pipeline: Pipeline
     preflight: Preflight
-    known: dict[str, Known]
+    known: dict[str, ArtifactVersion]
     notices: list[str]
     here: ThisProcess
 
@@ -88,7 +88,7 @@ def carry_out(runs: Sequence[Run]) -> None:
                 Schedule(run.pipeline, run.preflight, run.known, config, run.version, run.here, own, watchers)
             )
         run_together(schedules)
-        reports = list(map(_write_report, runs, schedules))
+        reports = list(map(_write_report, runs, schedules, strict=True))
     for run, schedule, tracker, report in zip(runs, schedules, trackers, reports, strict=True):
         if len(runs) > 1:
             console.print("", Rule(Text(run.dataset)))
@@ -96,16 +96,16 @@ def carry_out(runs: Sequence[Run]) -> None:
 
 
 @contextmanager
-def _tracking(run: Run) -> Iterator["Tracker"]:
+def _tracking(run: Run) -> Iterator[Tracker]:
     """The will stays unless the run ends well, so the next start tidies up after it."""
     from recause.workflow.tracking import TOKEN, Tracker, open_tidied_store  # loads MLflow, while workers start
 
     request, catalog = run.request, run.preflight.catalog
     client = open_tidied_store(request.workspace)
-    will = Will(
+    will = CleanupRecord(
         version=run.version,
         workspace=request.workspace,
-        shelves=[catalog[name].shelf.url for name in run.with_report.all_outputs()],
+        shelves=[catalog[name].store.url for name in run.with_report.all_outputs()],
         store=without_password(client.tracking_uri),
         token=uuid4().hex,
     )
@@ -147,7 +147,7 @@ def _write_report(run: Run, schedule: Schedule) -> Report:
     return report
 
 
-def _print_closing(console: Console, run: Run, schedule: Schedule, tracker: "Tracker", report: Report) -> None:
+def _print_closing(console: Console, run: Run, schedule: Schedule, tracker: Tracker, report: Report) -> None:
     print_report(report, console)
     states = Counter(outcome.state for outcome in schedule.outcomes)
     lines = [f"Reused {states['reused']} of {states.total()} nodes from earlier runs."] * ("reused" in states)

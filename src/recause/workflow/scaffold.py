@@ -1,8 +1,10 @@
-"""A new workspace for the installed package."""
+"""Finding a workspace, and making one for the installed package."""
 
 import shutil
 from importlib.metadata import version
 from pathlib import Path
+
+from kedro.utils import find_kedro_project
 
 import recause
 from recause.errors import RecauseError
@@ -29,6 +31,13 @@ def shipped_conf() -> Path:
     """A wheel carries the repository's conf/ inside the package."""
     package = Path(recause.__file__).parent
     return package / "conf" if (package / "conf").is_dir() else package.parents[1] / "conf"
+
+
+def find_workspace() -> Path:
+    """Return the workspace that the current folder is in."""
+    if not (workspace := find_kedro_project(Path.cwd())):
+        raise RecauseError("This folder is not in a recause workspace. `recause init DIR` makes one.")
+    return Path(workspace).resolve()
 
 
 def create_workspace(folder: Path) -> None:

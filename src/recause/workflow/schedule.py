@@ -22,7 +22,7 @@ from recause.workflow.code import code_hash
 from recause.workflow.datasets import ArtifactDataset
 from recause.workflow.jobs import Done, Job
 from recause.workflow.left_out import without
-from recause.workflow.lineage import Known, Lineage
+from recause.workflow.lineage import ArtifactVersion, Lineage
 from recause.workflow.outcomes import Outcome, Watcher
 from recause.workflow.preflight import Preflight
 from recause.workflow.reuse import reuse
@@ -36,7 +36,7 @@ class Schedule:
 
     pipeline: Pipeline
     preflight: Preflight
-    known: dict[str, Known]
+    known: dict[str, ArtifactVersion]
     config: ExecutionConfig
     run_id: str
     here: ThisProcess
@@ -138,11 +138,11 @@ class Schedule:
             for watcher in self.watchers:
                 watcher.node_failed(job.node)
             raise
-        if unseen := [entry.shelf.url for entry in job.outputs.values() if not entry.shelf.has(self.run_id)]:
+        if unseen := [entry.store.url for entry in job.outputs.values() if not entry.store.has(self.run_id)]:
             raise RecauseError(
                 f"Cannot see {unseen[0]}, which was just saved. Is execution.storage up, and shared by all workers?"
             )
-        made = [Known(name, self.run_id, entry.manifest(self.run_id)) for name, entry in job.outputs.items()]
+        made = [ArtifactVersion(name, self.run_id, entry.manifest(self.run_id)) for name, entry in job.outputs.items()]
         self._finish(Outcome(job.node, "ran", done.seconds, job.read, made, done.record))
 
     def _leave_out(self, job: Job, reason: str) -> None:
@@ -153,7 +153,7 @@ class Schedule:
             if newest != manifest:
                 entry.save_absence(manifest)
                 version = self.run_id
-            made.append(Known(name, version, manifest))
+            made.append(ArtifactVersion(name, version, manifest))
         self._finish(Outcome(job.node, "left out", 0.0, job.read, made))
 
     def _finish(self, outcome: Outcome) -> None:

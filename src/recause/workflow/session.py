@@ -30,7 +30,7 @@ class Session(KedroSession):
             workers, outputs = self._execution(options.get("runner")), {}
             checked: list[Run] = []
 
-            def go_on(run: "Run") -> None:
+            def go_on(run: Run) -> None:
                 from recause.workflow.runs import carry_out
 
                 _require_own_entries(run, checked)
@@ -60,9 +60,7 @@ class Session(KedroSession):
                 for name, own in parameters_of_each(names, self.store.get("runtime_params", {})).items()
             ]
 
-    def _run_own(
-        self, options: dict[str, Any], workers: dict[str, Any], then: "Callable[[Run], None]"
-    ) -> dict[str, Any]:
+    def _run_own(self, options: dict[str, Any], workers: dict[str, Any], then: Callable[[Run], None]) -> dict[str, Any]:
         with living(self._project_path, self.session_id) as version:
             self.session_id = self._store["session_id"] = version
             self._check(options)
@@ -120,7 +118,7 @@ class Session(KedroSession):
         return tags
 
 
-def _require_own_entries(run: "Run", others: "list[Run]") -> None:
+def _require_own_entries(run: Run, others: list[Run]) -> None:
     if any(
         (own.dataset, own.request.execution.storage) == (run.dataset, run.request.execution.storage) for own in others
     ):

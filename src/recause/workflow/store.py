@@ -30,7 +30,7 @@ def _lock(workspace: Path) -> FileLock:
     return FileLock(workspace / FOLDER / "lock")
 
 
-def open_store(workspace: Path) -> "MlflowClient":
+def open_store(workspace: Path) -> MlflowClient:
     # MLflow's own patience with a dead server is several minutes.
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "20")
@@ -61,7 +61,7 @@ def trouble(uri: str, error: Exception) -> str:
     return f"Cannot use the MLflow store at {shown}: {cause}"
 
 
-def experiment_id(client: "MlflowClient", workspace: Path, dataset: str) -> str:
+def experiment_id(client: MlflowClient, workspace: Path, dataset: str) -> str:
     name = f"recause-{dataset}"
     with _lock(workspace):
         if experiment := client.get_experiment_by_name(name):
@@ -73,7 +73,7 @@ def experiment_id(client: "MlflowClient", workspace: Path, dataset: str) -> str:
         return client.create_experiment(name, artifacts, {"mlflow.experimentKind": "custom_model_development"})
 
 
-def latest_runs_page(client: "MlflowClient") -> str:
+def latest_runs_page(client: MlflowClient) -> str:
     """The UI's address for the experiment that ran last. Its front page is about tracing, not training."""
     experiments = [experiment.experiment_id for experiment in client.search_experiments()]
     runs = client.search_runs(experiments, max_results=1)

@@ -17,8 +17,8 @@ from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag
 
 from recause.errors import RecauseError
 from recause.workflow.interrupts import uninterrupted
-from recause.workflow.lineage import Known
-from recause.workflow.live import wills_of_dead_runs
+from recause.workflow.lineage import ArtifactVersion
+from recause.workflow.live import cleanup_records
 from recause.workflow.outcomes import Outcome, slowest_first
 from recause.workflow.records import Child, as_parameters, child_of
 from recause.workflow.registry import is_registrable, register
@@ -148,7 +148,7 @@ class Tracker:
         )
         self._log_files(run.id, record.files)
 
-    def _attach(self, own: Known) -> None:
+    def _attach(self, own: ArtifactVersion) -> None:
         entry = self._catalog[own.entry]
         if entry.is_reported:
             with entry.opened() as path:
@@ -177,7 +177,7 @@ class Tracker:
 
 def open_tidied_store(workspace: Path) -> MlflowClient:
     """First deletes what dead runs left half-written, since the disk may be full. Then marks those runs."""
-    dead = wills_of_dead_runs(workspace)
+    dead = cleanup_records(workspace)
     for will in dead:
         with suppress(Exception):  # that run's storage may be out of reach, which is no reason to stop this one
             will.discard_unfinished()

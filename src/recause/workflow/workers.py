@@ -32,7 +32,7 @@ class Workers(Protocol):
     def slots(self) -> int:
         """How many jobs to have submitted at once."""
 
-    def submit(self, job: "Job") -> "Future[Done]": ...
+    def submit(self, job: Job) -> Future[Done]: ...
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class ThisProcess:
     def slots(self) -> int:
         return 1
 
-    def submit(self, job: "Job") -> "Future[Done]":
+    def submit(self, job: Job) -> Future[Done]:
         future: Future[Done] = Future()
         try:
             future.set_result(job.run(self.hook_manager))
@@ -59,7 +59,7 @@ class _Pool:
     def slots(self) -> int:
         return _QUEUED * self.count
 
-    def submit(self, job: "Job") -> "Future[Done]":
+    def submit(self, job: Job) -> Future[Done]:
         return self.executor.submit(job.run)
 
 
@@ -70,11 +70,11 @@ class _Cluster:
     def slots(self) -> int:
         return _QUEUED * max(1, len(self.client.nthreads()))  # workers come and go
 
-    def submit(self, job: "Job") -> "Future[Done]":
+    def submit(self, job: Job) -> Future[Done]:
         return self.client.get_executor(pure=False).submit(_run_job, job)
 
 
-def _run_job(job: "Job") -> "Done":
+def _run_job(job: Job) -> Done:
     return job.run()
 
 

@@ -1,8 +1,8 @@
 """One reader per published data set. Each file here lists its `SOURCES`."""
 
-from recause.data.sources.core import EnvironmentSource, OwnSource, RatingsSource, SimulatorSource, Source
+from recause.data.sources.core import EnvironmentSource, RatingsSource, SimulatorSource, Source, UserLogSource
 from recause.discovery import Registry
 
-AnySource = Source | RatingsSource | EnvironmentSource | SimulatorSource | OwnSource
+AnySource = Source | RatingsSource | EnvironmentSource | SimulatorSource | UserLogSource
 
 sources = Registry[AnySource]("data set", __name__, "SOURCES")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -20,8 +20,12 @@ class RatingsConfig(Config):
         return {f"Ratings of {self.click_rating} or more, which are clicks": int((ratings >= self.click_rating).sum())}
 
 
+class _Source:
+    domain: ClassVar[str] = "items"  # what a policy chooses among: see `planning.domain`
+
+
 @dataclass(frozen=True)
-class Source:
+class Source(_Source):
     """`read_logs(files, config)` gives the biased log and the randomly exposed rows."""
 
     name: str
@@ -31,7 +35,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class RatingsSource:
+class RatingsSource(_Source):
     """Ratings with no random rows, from which a semi-synthetic world is made."""
 
     name: str
@@ -40,7 +44,7 @@ class RatingsSource:
 
 
 @dataclass(frozen=True)
-class EnvironmentSource:
+class EnvironmentSource(_Source):
     """A log with true rewards to play against, and no random rows."""
 
     name: str
@@ -49,7 +53,7 @@ class EnvironmentSource:
 
 
 @dataclass(frozen=True)
-class OwnSource:
+class UserLogSource(_Source):
     """A user's own files."""
 
     name: str
@@ -57,8 +61,10 @@ class OwnSource:
 
 
 @dataclass(frozen=True)
-class SimulatorSource:
+class SimulatorSource(_Source):
     """Networks that respond to continuous actions."""
+
+    domain = "actions"
 
     name: str
     config: type[Config]

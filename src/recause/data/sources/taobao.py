@@ -1,7 +1,6 @@
 """VirtualTaobao (Shi et al. 2019): two networks that imitate Taobao's users, and optionally a log of theirs."""
 
-import pickle
-from io import BytesIO, StringIO
+from io import StringIO
 from itertools import pairwise
 
 import numpy as np
@@ -12,6 +11,7 @@ from torch import Tensor
 from recause.config import Config
 from recause.data.sources.core import SimulatorSource
 from recause.data.sources.files import SourceFiles
+from recause.data.sources.weights import read_weights
 from recause.errors import RecauseError
 from recause.storage import Stored
 
@@ -51,10 +51,11 @@ def read_networks(generator: SourceFiles, action: SourceFiles) -> Networks:
 def _layers(files: SourceFiles, name: str) -> list[tuple[Tensor, Tensor]]:
     sizes = _SIZES[name]
     try:
-        weights = torch.load(BytesIO(files.read(name)), weights_only=True)  # which runs no code from the file
+        weights = read_weights(files.read(name))
         layers = [(weights[f"{2 * layer}.weight"], weights[f"{2 * layer}.bias"]) for layer in range(len(sizes) - 1)]
-    except (pickle.UnpicklingError, RuntimeError, EOFError, KeyError, IndexError, TypeError) as error:
-        raise RecauseError(f"{name} is cut off, or is not VirtualTaobao's file of weights.") from error
+    except (ValueError, KeyError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise RecauseError(f"{name} is not VirtualTaobao's whole file of weights: {cause}.") from error
     if [weight.shape[::-1] for weight, _ in layers] != list(pairwise(sizes)):
         raise RecauseError(f"{name} should be a network with layers of sizes {sizes}.")
     return layers

@@ -72,10 +72,10 @@ class Clicks(Pairs):
         """Each click over the root of its user's and its item's numbers of clicks: [clicks]."""
         return (self.per_user.index_select(0, self.user) * self.per_item.index_select(0, self.item)).rsqrt()
 
-    def where(self, keep: Tensor) -> "Clicks":
+    def where(self, keep: Tensor) -> Clicks:
         return Clicks(self.user[keep].numpy(force=True), self.item[keep].numpy(force=True), self.shape)
 
-    def transposed(self) -> "Clicks":
+    def transposed(self) -> Clicks:
         return Clicks(self.item.numpy(force=True), self.user.numpy(force=True), self.shape[::-1])
 
     def popularity_exposure(self, power: float, smoothing: float = 0) -> Tensor:

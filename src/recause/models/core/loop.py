@@ -10,9 +10,9 @@ from torch.nn.functional import softplus
 from recause import devices
 from recause.adam import Adam
 from recause.models.core.heads import Gradient, Head
+from recause.models.core.loss import Loss
 from recause.models.core.model import Epoch, require_finite
 from recause.models.core.pairs import Pairs
-from recause.models.core.rule import Rule
 from recause.models.core.scorers import Factors
 from recause.models.core.settings import FactorConfig, Summation
 from recause.models.core.sums import correct_clicks, exact_sum, moment_sum
@@ -22,15 +22,15 @@ _SLOWING_EPOCHS = 20  # past this the steps shrink, or full-batch Adam starts to
 
 
 def loss_gradients(
-    logits: Sequence[Factors], rule: Rule, clicks: Pairs, summation: Summation
+    logits: Sequence[Factors], loss: Loss, clicks: Pairs, summation: Summation
 ) -> tuple[list[Gradient], Tensor]:
     """The loss's gradient on each logit's tables, and some clicks' preference logits."""
     small = clicks.n_users * clicks.n_items <= _AUTO_EXACT_PAIRS
     exact = summation == "exact" or (summation == "auto" and small)
     width = logits[0].users.shape[1]
     with devices.products_of(clicks.n_users * width * (clicks.n_items if exact else width) / 4):  # beside small ones
-        total = (exact_sum if exact else moment_sum)(logits, rule)
-    return total, correct_clicks(total, logits, rule, clicks)
+        total = (exact_sum if exact else moment_sum)(logits, loss)
+    return total, correct_clicks(total, logits, loss, clicks)
 
 
 class Descent:
@@ -52,12 +52,12 @@ class Descent:
         require_finite(self._adam.tensors, self._steps)
 
 
-def descend(heads: Sequence[Head], rule: Rule, clicks: Pairs, config: FactorConfig) -> Iterator[Epoch]:
+def descend(heads: Sequence[Head], loss: Loss, clicks: Pairs, config: FactorConfig) -> Iterator[Epoch]:
     """One step per epoch, on preference and, if a second head is given, on exposure."""
     descent = Descent(heads, config)
     for number in range(1, config.epochs + 1):
         with torch.inference_mode():  # the gradients are worked out by hand
-            total, click_logits = loss_gradients([head.logits() for head in heads], rule, clicks, config.summation)
+            total, click_logits = loss_gradients([head.logits() for head in heads], loss, clicks, config.summation)
             descent.step(total)
         click_loss = softplus(-click_logits).mean().item()
-        yield Epoch(number, lambda: rule.scorer(*(head.logits().clone() for head in heads)), {"click_loss": click_loss})
+        yield Epoch(number, lambda: loss.scorer(*(head.logits().clone() for head in heads)), {"click_loss": click_loss})

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 from pydantic import Field, model_validator
 from torch import Tensor
@@ -14,8 +14,6 @@ from recause.models.core.clicks import Clicks
 from recause.models.core.scorers import Scorer
 
 MAX_VISITED_PAIRS = 2_000_000_000
-
-ConfigT = TypeVar("ConfigT", bound=Config)
 
 
 class Range(Config):
@@ -35,19 +33,6 @@ Space = Mapping[str, Range | list[Any]]
 
 
 @dataclass(frozen=True)
-class Ladder:
-    """The values of a setting that `fit` climbs along, from `start`: `stride` rungs at a time, and then one."""
-
-    rungs: list[Any]
-    start: Any
-    stride: int = 1
-
-    @classmethod
-    def fixed(cls, value: Any) -> Self:
-        return cls([value], value)
-
-
-@dataclass(frozen=True)
 class Epoch:
     """Training so far. `scorer()` makes a copy, and must be called before the next epoch is drawn."""
 
@@ -57,14 +42,13 @@ class Epoch:
 
 
 @dataclass(frozen=True)
-class Model(Generic[ConfigT]):
+class Model[ConfigT: Config]:
     """`train(clicks, config, seed)` yields after each epoch. Its path must not depend on `config.epochs`."""
 
     name: str
     config: type[ConfigT]
     train: Callable[[Clicks, ConfigT, int], Iterator[Epoch]]
     space: Space = field(default_factory=dict)
-    ladders: Callable[[Clicks], dict[str, Ladder]] | None = None  # for `fit`, which otherwise climbs over `space`
 
     def default_config(self, **settings: Any) -> ConfigT:
         """The config's own defaults, under what the space fixes, under `settings`."""

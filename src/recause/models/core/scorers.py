@@ -46,7 +46,7 @@ class Factors(Table):
     items: Tensor  # [items, k]
 
     @classmethod
-    def per_item(cls, values: Tensor, n_users: int, scale: Scale = "probability") -> "Factors":
+    def per_item(cls, values: Tensor, n_users: int, scale: Scale = "probability") -> Factors:
         """The same values [items] for every user."""
         return cls(users=torch.ones(n_users, 1), items=values[:, None].clone(), scale=scale)
 
@@ -60,15 +60,15 @@ class Factors(Table):
     def rows(self, user: Tensor, item: Tensor | slice = _ALL) -> Tensor:
         return self.users.index_select(0, user) @ self.items[item].T
 
-    def plus(self, by_user: Tensor, by_item: Tensor) -> "Factors":
+    def plus(self, by_user: Tensor, by_item: Tensor) -> Factors:
         """With the product of by_user [users] and by_item [items] added."""
         users, items = torch.column_stack([self.users, by_user]), torch.column_stack([self.items, by_item])
         return Factors(users=users, items=items, scale=self.scale)
 
-    def clone(self) -> "Factors":
+    def clone(self) -> Factors:
         return Factors(users=self.users.clone(), items=self.items.clone(), scale=self.scale)
 
-    def changed(self, change: "Change") -> "Factors":
+    def changed(self, change: Change) -> Factors:
         return change(self)
 
 
@@ -88,14 +88,14 @@ class Mixture(Table):
     def rows(self, user: Tensor, item: Tensor | slice = _ALL) -> Tensor:
         return self._mean(member.rows(user, item) for member in self.members)
 
-    def changed(self, change: "Change") -> "Mixture":
+    def changed(self, change: Change) -> Mixture:
         return Mixture(members=[change(member) for member in self.members], floor=self.floor)
 
     def _mean(self, logits: Iterator[Tensor]) -> Tensor:
         return reduce(Tensor.add_, map(Tensor.sigmoid_, logits)).div_(len(self.members)).clamp_min_(self.floor)
 
 
-class Neighbours(Table):
+class ItemWeights(Table):
     """A user's row is the sum of the rows of `weights` for the items that they clicked."""
 
     weights: Tensor  # [items, items]
@@ -113,14 +113,14 @@ class Neighbours(Table):
     def rows(self, user: Tensor, item: Tensor | slice = _ALL) -> Tensor:
         return self.clicked.sums(user, self.weights)[:, item]
 
-    def changed(self, change: "Change") -> Self:
+    def changed(self, change: Change) -> Self:
         return self
 
 
 class Product(Table):
     """The probability of a click: preference times exposure."""
 
-    preference: Factors | Mixture | Neighbours
+    preference: Factors | Mixture | ItemWeights
     exposure: Factors | Mixture
     scale: Literal["probability"] = "probability"
 
@@ -143,7 +143,7 @@ Ranking = Literal["preference", "click"]
 class Scorer(Stored):
     """`debiasing` says how the loss used `exposure`, for the estimator's variance."""
 
-    preference: Factors | Mixture | Neighbours
+    preference: Factors | Mixture | ItemWeights
     exposure: Factors | Mixture | None = None
     debiasing: Literal["posterior", "inverse_propensity"] | None = None
 
@@ -153,7 +153,7 @@ class Scorer(Stored):
             return Product(preference=self.preference, exposure=self.exposure)
         return self.preference
 
-    def changed(self, change: Change) -> "Scorer":
+    def changed(self, change: Change) -> Scorer:
         """With each of its factors changed."""
         exposure = self.exposure and self.exposure.changed(change)
         return Scorer(preference=self.preference.changed(change), exposure=exposure, debiasing=self.debiasing)

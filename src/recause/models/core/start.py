@@ -9,7 +9,7 @@ from torch.nn.functional import pad
 from recause.models.core.clicks import Clicks
 from recause.models.core.features import Features
 from recause.models.core.heads import Graph, Head, Pool
-from recause.models.core.rule import Rule
+from recause.models.core.loss import Loss
 from recause.models.core.scorers import Factors
 from recause.models.core.settings import FactorConfig
 
@@ -20,7 +20,7 @@ _MOST_GIVEN_FACTORS = 32
 
 
 def preference_head(
-    clicks: Clicks, rule: Rule, config: FactorConfig, generator: torch.Generator, exposure: Tensor | float = 1.0
+    clicks: Clicks, loss: Loss, config: FactorConfig, generator: torch.Generator, exposure: Tensor | float = 1.0
 ) -> Head:
     """The spectral start also sets each item to its click rate, given `exposure`."""
     bias = torch.zeros(clicks.n_items)
@@ -29,14 +29,14 @@ def preference_head(
     else:
         users, items = spectral_start(clicks, config.dimension, generator)
         smoothed = clicks.per_item + 1
-        activity = 1 if rule.user_weight is None else rule.user_weight.mean()
-        rate = smoothed / (smoothed + activity * rule.item_weight * (clicks.n_users - clicks.per_item))
+        activity = 1 if loss.user_weight is None else loss.user_weight.mean()
+        rate = smoothed / (smoothed + activity * loss.item_weight * (clicks.n_users - clicks.per_item))
         level = torch.logit(rate / exposure, eps=0.05)
         if config.item_bias:
             bias = level
         else:  # the weakest factor stands in for it
             users[:, 0], items[:, 0] = 1, level
-    l2 = config.regularization * noise_level(clicks, rule)
+    l2 = config.regularization * noise_level(clicks, loss)
     head = Head.of(users, items, bias, None, l2, config.bias_regularization * l2 if config.item_bias else None)
     if config.graph_layers:
         head = replace(head, graph=Graph(clicks, config.graph_layers))
@@ -61,14 +61,14 @@ def _with_features(head: Head, clicks: Clicks, config: FactorConfig) -> Head:
     return head
 
 
-def noise_level(clicks: Clicks, rule: Rule) -> float:
+def noise_level(clicks: Clicks, loss: Loss) -> float:
     """The largest singular value that the gradient would have if the clicks were placed at random.
 
     An L2 weight near this erases any factor that noise could explain, so one range of `regularization`
     serves logs of every size.
     """
-    users = clicks.n_users if rule.user_weight is None else rule.user_weight.sum()
-    nonclicks = float(rule.item_weight.sum() * users)
+    users = clicks.n_users if loss.user_weight is None else loss.user_weight.sum()
+    nonclicks = float(loss.item_weight.sum() * users)
     surprise = nonclicks / (nonclicks + len(clicks))
     return surprise * clicks.noise
 

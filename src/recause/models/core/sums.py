@@ -12,8 +12,8 @@ from torch import Tensor
 
 from recause import devices
 from recause.models.core.heads import Gradient
+from recause.models.core.loss import At, Loss
 from recause.models.core.pairs import Pairs
-from recause.models.core.rule import At, Rule
 from recause.models.core.scorers import Factors
 
 _PAIRS_PER_BLOCK = 1 << 18
@@ -29,24 +29,24 @@ def is_per_item(head: Factors) -> bool:
     return head.users.shape[1] == 1
 
 
-def exact_sum(heads: Sequence[Factors], rule: Rule) -> list[Gradient]:
+def exact_sum(heads: Sequence[Factors], loss: Loss) -> list[Gradient]:
     """Visit every pair, a block of users at a time: O(users x items x k)."""
     total = [Gradient(torch.empty_like(head.users), torch.zeros_like(head.items)) for head in heads]
     n_users, n_items = len(heads[0].users), len(heads[0].items)
     step = max(1, _PAIRS_PER_BLOCK // n_items)
     for start in range(0, n_users, step):
         block = slice(start, start + step)
-        slopes = rule.everywhere(tuple(head.users[block] @ head.items.T for head in heads))
+        slopes = loss.everywhere(tuple(head.users[block] @ head.items.T for head in heads))
         for head, slope, gradient in zip(heads, slopes, total, strict=True):
-            slope = slope * rule.item_weight
-            if rule.user_weight is not None:
-                slope *= rule.user_weight[block, None]
+            slope = slope * loss.item_weight
+            if loss.user_weight is not None:
+                slope *= loss.user_weight[block, None]
             gradient.users[block] = slope @ head.items
             gradient.items.addmm_(slope.T, head.users[block])
     return total
 
 
-def moment_sum(heads: Sequence[Factors], rule: Rule) -> list[Gradient]:
+def moment_sum(heads: Sequence[Factors], loss: Loss) -> list[Gradient]:
     """Take the users as Gaussian, with their own mean and covariance: O((users + items) x k^2).
 
     An item's logits are then jointly normal over users. Gauss-Hermite quadrature gives the best linear fit
@@ -54,7 +54,7 @@ def moment_sum(heads: Sequence[Factors], rule: Rule) -> list[Gradient]:
     """
     personal = [head for head in heads if not is_per_item(head)]
     users = personal[0].users if len(personal) == 1 else torch.cat([head.users for head in personal], dim=1)
-    weight = rule.user_weight
+    weight = loss.user_weight
     mass = len(users) if weight is None else weight.sum()
     mean = users.mean(0) if weight is None else weight @ users / mass
     covariance = torch.zeros(len(mean), len(mean))
@@ -84,8 +84,8 @@ def moment_sum(heads: Sequence[Factors], rule: Rule) -> list[Gradient]:
         logits.append(heads[1].items.T)
 
     total = []
-    for index, (head, slope) in enumerate(zip(heads, rule.everywhere(tuple(logits)), strict=True)):
-        level, *tilts = (expectations @ slope) * rule.item_weight
+    for index, (head, slope) in enumerate(zip(heads, loss.everywhere(tuple(logits)), strict=True)):
+        level, *tilts = (expectations @ slope) * loss.item_weight
         if is_per_item(head):
             total.append(Gradient(torch.zeros_like(head.users), mass * level[:, None]))
             continue
@@ -116,7 +116,7 @@ def _quadrature(axes: int, device: str) -> tuple[Tensor, Tensor]:
     return nodes[:, :, None], torch.cat([weight[None], weight * nodes])
 
 
-def correct_clicks(total: Sequence[Gradient], heads: Sequence[Factors], rule: Rule, clicks: Pairs) -> Tensor:
+def correct_clicks(total: Sequence[Gradient], heads: Sequence[Factors], loss: Loss, clicks: Pairs) -> Tensor:
     """Swap each click's non-click gradient for its own, in place. Returns some of the clicks' preference logits."""
     samples = []
     for block in clicks.blocks:
@@ -127,11 +127,11 @@ def correct_clicks(total: Sequence[Gradient], heads: Sequence[Factors], rule: Ru
             for head in heads
         )
         samples.append(logits[0][:: 1 + len(clicks) // _CLICKS_IN_THE_CURVE].clone())
-        at, weight = At(block.item, block.place), rule.item_weight.index_select(0, block.item)
-        if rule.user_weight is not None:
-            weight *= block.spread(rule.user_weight[block.users])
+        at, weight = At(block.item, block.place), loss.item_weight.index_select(0, block.item)
+        if loss.user_weight is not None:
+            weight *= block.spread(loss.user_weight[block.users])
         for head, gradient, clicked, unclicked in zip(
-            heads, total, rule.clicked(logits, at), rule.unclicked(logits, at), strict=True
+            heads, total, loss.clicked(logits, at), loss.unclicked(logits, at), strict=True
         ):
             change = clicked.addcmul_(weight, unclicked, value=-1)
             gradient.items.add_(block.sum_per_item(change, head.users[block.users]))

@@ -2,15 +2,15 @@ import pandas as pd
 
 from recause.data.columns import CLICK
 from recause.data.log import Log
-from recause.data.own.frames import Columns, Origin
 from recause.data.splits import TooFewRandomRowsError
+from recause.data.user_log.frames import Columns, Origin
 from recause.errors import UnsuitedError
-from recause.evaluation.choices import Choices
-from recause.evaluation.crossfit import UserMetrics
-from recause.evaluation.leaderboard import comparisons, leaderboard
-from recause.reports.figures.ranking import leaderboard_figure
-from recause.serving.fitting import fit_log
+from recause.experiments.crossfit import UserMetrics
+from recause.experiments.leaderboard import comparisons, leaderboard
+from recause.reports.figures.preference import leaderboard_figure
+from recause.search.task import Choices
 from recause.serving.recommender import Recommender
+from recause.training.fit import fit_log
 
 _EXPLAINING = ("recrec-i", "recrec-f", "recrec-informed")
 

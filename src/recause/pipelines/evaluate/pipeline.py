@@ -2,7 +2,7 @@
 
 from kedro.pipeline import Pipeline
 
-from recause.evaluation.scoring import score_users
+from recause.experiments.scoring import score_users
 from recause.pipelines.evaluate.nodes import export_best, export_demo, export_explainer, gather_seeds, rank_models
 from recause.pipelines.parameters import DEMO, Parameters
 from recause.pipelines.wiring import step
@@ -22,7 +22,7 @@ def create_pipeline(parameters: Parameters) -> Pipeline:
     nodes.append(step("preference.rank_models", rank_models, inputs, tables, dataset=parameters.dataset))
 
     ranked, best = [entry("leaderboard"), *(entry(name, "choices") for name in parameters.models)], entry("recommender")
-    if parameters.is_own:
+    if parameters.is_user_log:
         inputs = [entry("log"), entry("origin"), *ranked]
         nodes.append(step("preference.export_best", export_best, inputs, best))
         nodes.append(step("preference.export_explainer", export_explainer, [best, *inputs], entry("explainer")))

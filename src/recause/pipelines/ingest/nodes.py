@@ -2,20 +2,22 @@ import pandas as pd
 
 from recause.data.columns import CLICK
 from recause.data.log import Log
-from recause.data.own.frames import Origin
-from recause.data.own.reading import Reading, read_own_log
 from recause.data.sources import taobao
 from recause.data.sources.files import SourceFiles
 from recause.data.splits import HeldOut, Protocol, hold_out, hold_out_logged
+from recause.data.user_log.frames import Origin
+from recause.data.user_log.reading import Reading, read_user_log
 from recause.planning.taobao.environment import uniform_log
 
 
-def read_own(source: SourceFiles, reading: Reading, *others: SourceFiles, names: list[str]) -> tuple[Log, Origin]:
+def read_user_files(
+    source: SourceFiles, reading: Reading, *others: SourceFiles, names: list[str]
+) -> tuple[Log, Origin]:
     paths = {name: files.path for name, files in zip(names, others, strict=True)}
-    return read_own_log(source.path, reading, "reading.{}", **paths)
+    return read_user_log(source.path, reading, "reading.{}", **paths)
 
 
-def hold_out_own(log: Log, origin: Origin, protocols: list[Protocol]) -> HeldOut:
+def hold_out_user_log(log: Log, origin: Origin, protocols: list[Protocol]) -> HeldOut:
     if origin.random_rows is None or "logged" in protocols:
         return hold_out_logged(log)
     return hold_out(log, origin.random_rows, protocols)

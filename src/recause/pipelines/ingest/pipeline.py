@@ -4,11 +4,11 @@ from kedro.pipeline import Pipeline
 
 from recause.data.semi_synthetic import semi_synthesise
 from recause.data.sources import sources
-from recause.data.sources.core import EnvironmentSource, OwnSource, RatingsSource, SimulatorSource, Source
+from recause.data.sources.core import EnvironmentSource, RatingsSource, SimulatorSource, Source, UserLogSource
 from recause.data.sources.taobao import read_networks
 from recause.data.splits import hold_out
 from recause.data.world import generate_world
-from recause.pipelines.ingest.nodes import count_rows, hold_out_own, log_actions, read_own
+from recause.pipelines.ingest.nodes import count_rows, hold_out_user_log, log_actions, read_user_files
 from recause.pipelines.parameters import DEMO, Parameters
 from recause.pipelines.wiring import step
 
@@ -42,11 +42,13 @@ def create_pipeline(parameters: Parameters) -> Pipeline:
                 step("ingest.read", read, [files, "params:reading"], [log, truth]),
                 step("ingest.count_rows", count_rows, [log], counts),
             ]
-        case OwnSource():
-            inputs = [files, "params:reading", *(entry(f"{name}_source") for name in parameters.own_files)]
+        case UserLogSource():
+            inputs = [files, "params:reading", *(entry(f"{name}_source") for name in parameters.user_files)]
             nodes = [
-                step("ingest.read_own", read_own, inputs, [log, entry("origin")], names=parameters.own_files),
-                step("ingest.hold_out", hold_out_own, [log, entry("origin"), "params:protocol"], entry("held_out")),
+                step("ingest.read_own", read_user_files, inputs, [log, entry("origin")], names=parameters.user_files),
+                step(
+                    "ingest.hold_out", hold_out_user_log, [log, entry("origin"), "params:protocol"], entry("held_out")
+                ),
                 splitting[1],
             ]
         case SimulatorSource():

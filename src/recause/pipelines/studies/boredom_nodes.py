@@ -5,12 +5,13 @@ import pandas as pd
 
 from recause.data.log import Log
 from recause.data.truth import Truth
-from recause.pipelines.planning import action_nodes, nodes
+from recause.pipelines.planning import nodes
 from recause.planning import studies
-from recause.planning.environment import EnvironmentConfig, Mode, Rules
-from recause.planning.outlook import SimulatorConfig
+from recause.planning.belief import SimulatorConfig
+from recause.planning.domain import ITEMS, Domain
+from recause.planning.environment import EnvironmentConfig, EnvironmentSpec, Mode
 from recause.planning.overexposure import Repetition
-from recause.planning.play import Played
+from recause.planning.play import SessionResults
 from recause.planning.policies.cirs import CIRS
 from recause.planning.policies.core import Policy
 from recause.planning.ppo import PPOConfig
@@ -36,25 +37,25 @@ def vary_exit_rule(
     policy: Policy,
     seeds: Sequence[int],
     dataset: str,
+    domain: Domain,
 ) -> pd.DataFrame:
     """The rule's window grows, or for continuous actions its distance."""
-    own: Any = nodes if isinstance(log, Log) else action_nodes
-    setting, tables = "window" if own is nodes else "distance", []
+    setting, tables = domain.exit_setting, []
     for level in levels:
         changed = config.model_copy(update={"exit": config.exit.model_copy(update={setting: level})})
-        rules, played = own.make_rules(changed, log, truth, dataset=dataset), []
+        rules, played = domain.make_spec(changed, log, truth, dataset), []
         for seed in seeds:
             model = fits[seed] if fits else None
-            plan: Any = simulator if policy.takes == "outlook" else None
+            plan: Any = simulator if policy.takes == "prior" else None
             if policy.takes == "planner":
-                plan = nodes.train(rules, model, simulator, ppo, seed=seed)
-            played.append(own.play(rules, truth, model, plan, policy=policy, seed=seed, modes=_MODES))
-        tables.append(planning_table([Played.gathered(played)]).assign(setting=setting, level=level))
+                plan = nodes.train(rules, model, simulator, ppo, domain=domain, seed=seed)
+            played.append(domain.play(rules, truth, model, plan, policy, seed, _MODES))
+        tables.append(planning_table([SessionResults.gathered(played)]).assign(setting=setting, level=level))
     return pd.concat(tables, ignore_index=True)
 
 
 def vary_decays(
-    rules: Rules,
+    rules: EnvironmentSpec,
     log: Log,
     truth: Truth,
     repetition: Repetition,
@@ -74,7 +75,9 @@ def vary_decays(
     for simulated in levels:
         variant, played = simulator.model_copy(update={"decay_steps": [simulated]}), []
         for seed, model in zip(seeds, fits, strict=True):
-            planners = nodes.train(rules, model, variant, ppo, seed=seed)
-            played.append(nodes.play(rules, truth, model, planners, policy=CIRS, seed=seed, modes=_MODES))
-        tables.append(planning_table([Played.gathered(played)]).assign(fitted_decay=fitted, simulated_decay=simulated))
+            planners = nodes.train(rules, model, variant, ppo, domain=ITEMS, seed=seed)
+            played.append(ITEMS.play(rules, truth, model, planners, CIRS, seed, _MODES))
+        tables.append(
+            planning_table([SessionResults.gathered(played)]).assign(fitted_decay=fitted, simulated_decay=simulated)
+        )
     return pd.concat(tables, ignore_index=True)

@@ -4,10 +4,10 @@ import pandas as pd
 
 from recause.data.log import Log
 from recause.data.splits import HeldOut
-from recause.evaluation.choices import Choices, Problem
-from recause.evaluation.tuning import Round, Tuned, choose_tuned, try_round
 from recause.models.core.model import Model
 from recause.pipelines.recrec.nodes import list_settings
+from recause.search.task import Choices, SearchTask
+from recause.search.tpe import Round, Tuned, choose_tuned, try_round
 
 
 def try_some(
@@ -21,13 +21,13 @@ def try_some(
     part: int,
     parts: int,
 ) -> Round:
-    return try_round(model, Problem(log, held_out, metric), given, earlier, numbers, part, parts)
+    return try_round(model, SearchTask(log, held_out, metric), given, earlier, numbers, part, parts)
 
 
 def choose(
     log: Log, held_out: HeldOut, given: dict[str, Any], metric: str, *rounds: Round, model: Model[Any]
 ) -> Choices:
-    return choose_tuned(model, Problem(log, held_out, metric), given, rounds)
+    return choose_tuned(model, SearchTask(log, held_out, metric), given, rounds)
 
 
 def gather_models(*searches: Choices) -> tuple[Tuned, pd.DataFrame]:

@@ -4,11 +4,10 @@ from recause.data.log import Log
 from recause.planning.overexposure import Repetition, measure_repetition
 from recause.planning.users.interest import InterestSettings, choose_interest
 from recause.planning.users.recovery import FitCheck
-from recause.planning.users.suitability import require_plannable
-from recause.planning.users.unclicked import has_only_clicks
+from recause.planning.users.user_log import has_only_clicks, require_plannable
 
 
-def measure_own_repetition(log: Log, session_gap: float) -> Repetition:
+def measure_user_log_repetition(log: Log, session_gap: float) -> Repetition:
     """All user models of a user's own log depend on it, so they are left out if it refuses."""
     require_plannable(log)
     return measure_repetition(log, session_gap)

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
+from recause.planning.belief import Belief, SessionPrior
 from recause.planning.environment import Actor, Environment, Sessions
-from recause.planning.outlook import Belief, Outlook
 from recause.planning.overexposure import RunningRepetition, satisfaction
 from recause.planning.policies.core import Policy
 from recause.planning.users.model import UserModel
@@ -21,9 +21,9 @@ def avoid_by_estimate(model: UserModel, sessions: Sessions, generator: torch.Gen
     return lambda: best_safe(interest, sessions.would_exit(), sessions.masked)
 
 
-def avoid_adaptively(outlook: Outlook, sessions: Sessions, generator: torch.Generator) -> Actor:
+def avoid_adaptively(prior: SessionPrior, sessions: Sessions, generator: torch.Generator) -> Actor:
     """Greedy on all that the planner sees: the belief after each reward, less the expected overexposure."""
-    belief = Belief(outlook, sessions)
+    belief = Belief(prior, sessions)
 
     def act() -> Tensor:
         belief.catch_up()
@@ -50,6 +50,6 @@ def avoid_by_truth(world: Environment, sessions: Sessions, generator: torch.Gene
 
 POLICIES = [
     Policy("avoid", avoid_by_estimate, "user_model", "causal"),
-    Policy("avoid-adaptive", avoid_adaptively, "outlook", "causal"),
+    Policy("avoid-adaptive", avoid_adaptively, "prior", "causal"),
     Policy("oracle", avoid_by_truth, "truth"),
 ]

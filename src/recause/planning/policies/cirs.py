@@ -3,14 +3,14 @@
 import torch
 
 from recause.planning.environment import Actor, Sessions
-from recause.planning.network import Pilot
+from recause.planning.network import PolicyStepper
 from recause.planning.policies.core import Policy
 from recause.planning.simulator import ItemAgent
 
 
 def follow_planner(agent: ItemAgent, sessions: Sessions, generator: torch.Generator) -> Actor:
-    pilot = Pilot(agent.network, agent.outlook, sessions)
-    return lambda: pilot.choose(generator)
+    stepper = PolicyStepper(agent.network, agent.prior, sessions)
+    return lambda: stepper.choose(generator)
 
 
 CIRS = Policy("cirs", follow_planner, "planner", "causal")

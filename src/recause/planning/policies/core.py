@@ -7,8 +7,8 @@ from typing import Any, Literal
 import torch
 from torch import Tensor
 
+from recause.devices import draw
 from recause.planning.environment import Actor, Sessions
-from recause.planning.seeding import draw
 from recause.planning.users.model import Kind
 
 
@@ -16,13 +16,13 @@ from recause.planning.users.model import Kind
 class Policy:
     """`start(knowledge, sessions, generator)` gives the actor for one batch of sessions.
 
-    `takes` says what that knowledge is: None, the true Environment, the UserModel of kind `user_model`, an Outlook
-    of that model, or an agent that PPO has trained on that outlook.
+    `takes` says what that knowledge is: None, the true Environment, the UserModel of kind `user_model`, an SessionPrior
+    of that model, or an agent that PPO has trained on that prior.
     """
 
     name: str
     start: Callable[[Any, Any, torch.Generator], Actor]
-    takes: Literal["nothing", "truth", "user_model", "outlook", "planner"]
+    takes: Literal["nothing", "truth", "user_model", "prior", "planner"]
     user_model: Kind | None = None
 
     def knowing(self, knowledge: Any, generator: torch.Generator) -> Callable[[Any], Actor]:

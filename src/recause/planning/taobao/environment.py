@@ -1,7 +1,8 @@
 """VirtualTaobao's users, played all at once as tensors."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -9,15 +10,19 @@ from torch.nn.functional import leaky_relu, linear, one_hot
 
 from recause import devices
 from recause.data.sources.taobao import ACTION_SIZE, MOST_CLICKS, ActionLog, Networks, TaobaoConfig
-from recause.planning.environment import Actor, EnvironmentConfig
-from recause.planning.seeding import draw
+from recause.devices import draw
+from recause.planning.environment import Actor, EnvironmentConfig, Mode
+from recause.planning.play import SessionResults, step_table
+from recause.planning.policies.core import Policy
 from recause.storage import Stored
 
 PLAYERS = 1000
 _GROUPS = (8, 8, 11, 11, 11, 11, 2, 2, 3, 18, 3)  # a user is one choice from each
 
 
-class ActionRules(Stored):
+class ActionSpec(Stored):
+    KIND = "ActionRules"
+
     name: str
     config: EnvironmentConfig
 
@@ -62,6 +67,7 @@ class ActionSessions:
 class Taobao:
     networks: Networks
     config: EnvironmentConfig
+    name: str = "taobao"
 
     def draw_users(self, count: int, generator: torch.Generator) -> Tensor:
         logits = _forward(self.networks.generator, torch.rand(count, 128, generator=generator)).split(_GROUPS, dim=1)
@@ -91,6 +97,26 @@ def _forward(layers: Sequence[tuple[Tensor, Tensor]], values: Tensor) -> Tensor:
     for weight, bias in layers[:-1]:
         values = leaky_relu(linear(values, weight, bias), 0.01)
     return linear(values, *layers[-1])
+
+
+def make_spec(config: EnvironmentConfig, log: ActionLog, truth: Networks, name: str) -> ActionSpec:
+    return ActionSpec(name=name if log.is_published else f"{name}-uniform-log", config=config)
+
+
+def make_environment(spec: ActionSpec, truth: Networks) -> Taobao:
+    return Taobao(truth, spec.config, spec.name)
+
+
+def play_all(
+    policy: Policy, contenders: Iterable[tuple[str, Any]], world: Taobao, seed: int, modes: Sequence[Mode] = ()
+) -> SessionResults:
+    """Play each contender. Actions never repeat exactly, so `free` is the only mode, whatever `modes` has."""
+    tables = {}
+    for label, knowledge in contenders:
+        generator = devices.generator(seed)
+        sessions = world.play(policy.knowing(knowledge, generator), generator)
+        tables[label] = step_table(torch.arange(PLAYERS), sessions.length, sessions.left, reward=sessions.rewards)
+    return SessionResults.of(world.name, world.config.protocol, policy.name, None, seed, {"free": tables})
 
 
 def uniform_log(networks: Networks, config: TaobaoConfig) -> ActionLog:

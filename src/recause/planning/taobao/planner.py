@@ -7,12 +7,12 @@ import torch
 from torch import Tensor, nn
 
 from recause.data.sources.taobao import ACTION_SIZE, MOST_CLICKS, USER_SIZE
+from recause.devices import seeded
+from recause.planning.belief import SimulatorConfig, Variant
 from recause.planning.environment import EnvironmentConfig
-from recause.planning.outlook import SimulatorConfig, Variant
 from recause.planning.overexposure import satisfaction
 from recause.planning.ppo import TWINS, NetworkConfig, Rollout
-from recause.planning.seeding import seeded
-from recause.planning.taobao.environment import ActionRules, ActionSessions
+from recause.planning.taobao.environment import ActionSessions, ActionSpec
 from recause.planning.taobao.users import ActionModel, repetition
 from recause.planning.tracker import StateTracker
 
@@ -47,9 +47,9 @@ class GaussianActorCritic(nn.Module):
     def roll_out(self, count: int, generator: torch.Generator) -> Rollout:
         users = self._users[torch.randint(len(self._users), (count // TWINS,), generator=generator)]
         sessions = ActionSessions(self.rules, users.repeat_interleave(TWINS, dim=0))
-        pilot, steps, variant = GaussianPilot(self, sessions, generator), [], self.variant
+        stepper, steps, variant = GaussianStepper(self, sessions, generator), [], self.variant
         while not sessions.over:
-            actions, *seen = pilot.act()
+            actions, *seen = stepper.act()
             earlier = repetition(actions, sessions.actions[:, : sessions.step], variant.decay_steps or 1).sum(1)
             expected = satisfaction(
                 self._interest(sessions.users, sessions.states[:, -1], actions), variant.strength * earlier
@@ -71,7 +71,7 @@ class GaussianActorCritic(nn.Module):
         return Rollout(rewards * live, values, log_probabilities, live, replay)
 
 
-class GaussianPilot:
+class GaussianStepper:
     """Steps a network through one batch of sessions, keeping the tracker's keys and values."""
 
     def __init__(self, network: GaussianActorCritic, sessions: ActionSessions, generator: torch.Generator) -> None:
@@ -95,7 +95,7 @@ class GaussianPilot:
 
 
 def make_agents(
-    rules: ActionRules, model: ActionModel, simulator: SimulatorConfig, network: NetworkConfig, seed: int = 0
+    rules: ActionSpec, model: ActionModel, simulator: SimulatorConfig, network: NetworkConfig, seed: int = 0
 ) -> list[GaussianActorCritic]:
     with seeded(seed):
         return [

@@ -1,19 +1,14 @@
-"""The policies for continuous actions, and playing them."""
-
-from collections.abc import Iterable
-from typing import Any
+"""The policies for continuous actions."""
 
 import torch
 from torch import Tensor
 
-from recause import devices
 from recause.data.sources.taobao import ACTION_SIZE, USER_SIZE
 from recause.planning.environment import Actor
-from recause.planning.play import Played, step_table
 from recause.planning.policies.core import Policy
 from recause.planning.policies.static import EPSILON
-from recause.planning.taobao.environment import PLAYERS, ActionSessions, Taobao
-from recause.planning.taobao.planner import GaussianActorCritic, GaussianPilot
+from recause.planning.taobao.environment import PLAYERS, ActionSessions
+from recause.planning.taobao.planner import GaussianActorCritic, GaussianStepper
 from recause.planning.taobao.users import ActionModel
 
 _FIRST_CORNERS, _ASCENT_STEPS, _ASCENT_LENGTH = 200, 20, 0.3
@@ -21,8 +16,8 @@ _CANDIDATES, _LOOSE_VALUES = 24, 10
 
 
 def follow_planner(network: GaussianActorCritic, sessions: ActionSessions, generator: torch.Generator) -> Actor:
-    pilot = GaussianPilot(network, sessions, generator)
-    return lambda: pilot.act()[0]
+    stepper = GaussianStepper(network, sessions, generator)
+    return lambda: stepper.act()[0]
 
 
 def imitate(model: ActionModel, sessions: ActionSessions, generator: torch.Generator) -> Actor:
@@ -74,13 +69,3 @@ POLICIES = [
     Policy("random", sample_uniformly, "nothing"),
     Policy("avoid", avoid, "user_model", "causal"),
 ]
-
-
-def play_free(policy: Policy, contenders: Iterable[tuple[str, Any]], world: Taobao, name: str, seed: int) -> Played:
-    """Actions never repeat exactly, so `free` is the only mode."""
-    tables = {}
-    for label, knowledge in contenders:
-        generator = devices.generator(seed)
-        sessions = world.play(policy.knowing(knowledge, generator), generator)
-        tables[label] = step_table(torch.arange(PLAYERS), sessions.length, sessions.left, reward=sessions.rewards)
-    return Played.of(name, world.config.protocol, policy.name, None, seed, {"free": tables})

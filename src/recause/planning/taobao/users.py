@@ -7,10 +7,11 @@ from torch.nn.functional import binary_cross_entropy
 
 from recause import devices
 from recause.data.sources.taobao import ACTION_SIZE, MOST_CLICKS, STATE_SIZE, USER_SIZE, ActionLog
+from recause.devices import seeded
 from recause.planning.overexposure import satisfaction
-from recause.planning.seeding import seeded
 from recause.planning.users.descent import descend, split_rows
 from recause.planning.users.model import Kind, UserModelConfig
+from recause.planning.users.recovery import FitCheck
 from recause.storage import Stored
 
 _STEP_SCALE = 50
@@ -123,3 +124,7 @@ def fit_action_model(log: ActionLog, config: UserModelConfig, *, kind: Kind, see
         curve=curve,
         validation_rmse=curve["validation_rmse"].min(),
     )
+
+
+def check_action_model(model: ActionModel, *, seed: int) -> FitCheck:
+    return FitCheck(model=model.kind, seed=seed, measures={"validation_rmse": model.validation_rmse})

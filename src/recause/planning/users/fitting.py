@@ -6,13 +6,12 @@ from torch import Tensor
 from recause import devices
 from recause.data.columns import ITEM, REWARD, USER
 from recause.data.log import Log, tag_matrix
+from recause.devices import seeded
 from recause.errors import UnsuitedError
 from recause.models.core.clicks import Clicks
 from recause.planning.overexposure import Repetition, satisfaction
-from recause.planning.seeding import seeded
 from recause.planning.users.deepfm import DeepFM, Towers
 from recause.planning.users.descent import descend, split_rows
-from recause.planning.users.estimator import Estimator, ScaledPreference
 from recause.planning.users.interest import (
     InterestSettings,
     ReCRecInterest,
@@ -21,11 +20,18 @@ from recause.planning.users.interest import (
     recrec_interest,
     takes_recrec,
 )
-from recause.planning.users.model import CAUSAL_KINDS, STATIC_KINDS, Kind, UserModel, UserModelConfig
+from recause.planning.users.model import (
+    CAUSAL_KINDS,
+    STATIC_KINDS,
+    Estimator,
+    Kind,
+    ScaledPreference,
+    UserModel,
+    UserModelConfig,
+)
 from recause.planning.users.objectives import STATIC, DiscountedBPR, SquaredError
-from recause.planning.users.suitability import players
 from recause.planning.users.uncertainty import Regression, Rows, fit_regression, item_features
-from recause.planning.users.unclicked import has_only_clicks, with_unclicked
+from recause.planning.users.user_log import has_only_clicks, players, with_unclicked
 
 MAX_PAIRS = 500_000_000
 _MOST_CHECKED_ROWS = 100_000

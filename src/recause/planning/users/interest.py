@@ -6,14 +6,13 @@ import torch
 from torch import Tensor, nn
 
 from recause.data.log import Log, tag_matrix
-from recause.evaluation.validation import settings_from_clicks
+from recause.devices import seeded
 from recause.models.core.clicks import Clicks
 from recause.models.core.scorers import Factors
 from recause.models.recrec import PERSONAL, ReCRecFConfig
-from recause.planning.seeding import seeded
 from recause.planning.users.deepfm import DeepFM
-from recause.planning.users.estimator import ScaledPreference, scale_preference
-from recause.planning.users.model import STATIC_KINDS, Kind, UserModelConfig
+from recause.planning.users.model import STATIC_KINDS, Kind, ScaledPreference, UserModelConfig, scale_preference
+from recause.search.clicks import settings_from_clicks
 from recause.storage import Stored
 
 _RECREC_TRIALS = 8

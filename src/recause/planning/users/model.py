@@ -1,4 +1,4 @@
-"""A fitted user model, and its settings."""
+"""A fitted user model and its settings. It estimates any user on demand, so no table needs all users."""
 
 from typing import Literal, Self
 
@@ -7,10 +7,49 @@ from pydantic import Field
 from torch import Tensor
 
 from recause.config import Config
+from recause.models.core.scorers import Factors
 from recause.planning.overexposure import Fatigue
-from recause.planning.users.estimator import Estimator
-from recause.planning.users.uncertainty import Uncertainty
+from recause.planning.users.deepfm import Towers
+from recause.planning.users.uncertainty import Regression, Uncertainty
 from recause.storage import Stored
+
+
+class ScaledPreference(Stored):
+    """A trained `ReCRecInterest`."""
+
+    preference: Factors
+    scale: Tensor
+    level: Tensor  # [users]
+    bounded: bool
+
+    def table(self, users: Tensor, items: Tensor) -> Tensor:
+        return scale_preference(self.preference.rows(users, items), self.scale, self.level[users, None], self.bounded)
+
+
+def scale_preference(logits: Tensor, scale: Tensor, level: Tensor, bounded: bool) -> Tensor:
+    """Standardised rewards. If `bounded` they stay inside -1 and 1, so that the best items never tie at the top."""
+    if bounded:
+        return (scale[0] + scale[1] * logits / 2 + level).tanh()
+    return scale[0] + 4 * scale[1] * (logits.sigmoid() - 0.5) + level
+
+
+class Estimator(Stored):
+    """Interest is `shift` + `stretch` x the network's score, with a `share` of each user's own regression."""
+
+    network: Towers | ScaledPreference
+    shift: float
+    stretch: float
+    regression: Regression | None
+    share: float
+
+    def estimate(self, users: Tensor, items: Tensor) -> tuple[Tensor, Uncertainty | None]:
+        """Interest [users, items] on the reward's scale, and its uncertainty."""
+        interest = self.shift + self.stretch * self.network.table(users, items)
+        if self.regression is None:
+            return interest, None
+        regressed, uncertainty = self.regression.posterior(users, items)
+        return interest.lerp_(regressed, self.share).clamp_(uncertainty.lowest, uncertainty.highest), uncertainty
+
 
 # `causal` is CIRS's, and `recrec` the same with ReCRec's interest. `plain` leaves overexposure out.
 # The rest are the slides' static baselines, with their own losses.

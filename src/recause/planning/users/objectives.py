@@ -13,7 +13,7 @@ from recause.data.log import Log
 from recause.planning.overexposure import DECAY_STEPS, Fatigue, Repetition, Timeline, satisfaction
 from recause.planning.users.deepfm import DeepFM
 from recause.planning.users.model import UserModelConfig
-from recause.planning.users.unclicked import unlogged_items
+from recause.planning.users.user_log import unlogged_items
 
 _LEVEL_PACE = 4  # the shared level may be far from its start, so Adam moves it in longer steps
 _PERIODS, _POPULARITY_POWER = 5, 0.1
@@ -36,7 +36,8 @@ class Overexposure(nn.Module):
 
     def forward(self, repetition: Tensor, user: Tensor, item: Tensor) -> Tensor:
         """repetition [n, decays] -> [n]."""
-        blend = (1 - (torch.arange(len(DECAY_STEPS)) - self._rung()).abs()).clamp_min(0)
+        nearness = 1 - (torch.arange(len(DECAY_STEPS)) - self._rung()).abs()
+        blend = nearness * (nearness >= 0)  # the decay starts exactly on a value, where `clamp` would pass no gradient
         strength = _LEVEL_PACE * self.level + self.user.index_select(0, user) + self.item.index_select(0, item)
         return strength.exp() * (repetition @ blend)
 

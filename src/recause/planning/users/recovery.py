@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from recause.data.truth import Truth
-from recause.planning.taobao.users import ActionModel
 from recause.planning.users.model import UserModel
 from recause.storage import Stored
 
@@ -17,10 +16,8 @@ class FitCheck(Stored):
     measures: dict[str, float]
 
 
-def check_fit(model: UserModel | ActionModel, truth: Truth | None = None, *, seed: int) -> FitCheck:
+def check_fit(model: UserModel, truth: Truth | None = None, *, seed: int) -> FitCheck:
     measures = {"validation_rmse": model.validation_rmse}
-    if isinstance(model, ActionModel):
-        return FitCheck(model=model.kind, seed=seed, measures=measures)
     if model.only_clicks:
         measures = {ONLY_CLICKS_ERROR: model.validation_rmse}
     if model.decay_seconds is not None:

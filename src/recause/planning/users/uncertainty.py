@@ -50,7 +50,7 @@ class Rows(Stored):
 
     def moments(self, features: Tensor, users: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Over each user's rows, features x features and features x values; and the sum of all squared values."""
-        spans = map(slice, self.starts[users].tolist(), self.starts[users + 1].tolist())
+        spans = map(slice, self.starts[users].tolist(), self.starts[users + 1].tolist(), strict=True)
         designs = (torch.column_stack([features[self.items[own]], self.values[own]]).double() for own in spans)
         products = torch.stack([design.T @ design for design in designs])
         return products[:, :-1, :-1].contiguous(), products[:, :-1, -1], products[:, -1, -1].sum()

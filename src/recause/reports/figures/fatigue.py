@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from recause.reports.figures.studies import plot_levels, with_legend
+from recause.reports.figures.preference import plot_levels, with_legend
 from recause.reports.figures.style import ACCENT, MUTED, panels, png
 from recause.reports.tables import metric_label
 

@@ -1,9 +1,17 @@
 """Figures of the user model and the policies."""
 
+from collections.abc import Sequence
+
+import numpy as np
 import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
+from recause.data.columns import ITEM, REWARD, USER
 from recause.data.truth import Truth
+from recause.planning.environment import EnvironmentSpec
+from recause.planning.play import SessionResults
 from recause.planning.users.model import UserModel
 from recause.reports.figures.style import ACCENT, MUTED, panels, plot_intervals, png
 
@@ -36,3 +44,40 @@ def planning_figure(table: pd.DataFrame) -> bytes:
         plot_intervals(own, results.loc[mode, metric].loc[order].reset_index(), "policy")
         own.set(title=f"Mode: {mode}", xlabel=labels[metric])
     return png(figure)
+
+
+_USERS = 2
+_COMMON_SHARE = 0.35  # a tag on more items than this says little about any
+
+
+def sessions_figure(rules: EnvironmentSpec, user_seed: int, *results: SessionResults) -> bytes:
+    """The first seed's sessions, for users drawn with `user_seed`."""
+    users = np.random.default_rng(user_seed).permutation(results[0].steps[USER].max() + 1)[:_USERS]
+    modes, who = ("free", "no_repeat"), "Simulated user" if rules.simulated else "User"
+    tags = rules.tags.numpy(force=True)
+    share = tags.mean(0)
+    weights = tags * np.where(share > _COMMON_SHARE, 1e-6, share)
+    main_tag = np.column_stack([weights, np.full(len(tags), 1e-9)]).argmax(1)
+    figure, axes = panels(len(users) * len(modes), height=0.9 + 0.3 * len(results), width=5.6, columns=len(modes))
+    for own, (user, mode) in zip(axes, ((user, mode) for user in users for mode in modes), strict=True):
+        _plot_sessions(own, results, user, mode, main_tag, rules.config.horizon)
+        own.set(title=f"{who} {user}, mode {mode}", xlabel="Step", xlim=(0.3, rules.config.horizon + 4))
+    return png(figure)
+
+
+def _plot_sessions(
+    axes: Axes, results: Sequence[SessionResults], user: int, mode: str, main_tag: np.ndarray, horizon: int
+) -> None:
+    highest = max(max(played.steps[REWARD].max() for played in results), 1e-6)
+    for row, played in enumerate(results):
+        steps = played.steps
+        own = steps[(steps[USER] == user) & (steps["mode"] == mode) & (steps["seed"] == steps["seed"].min())]
+        place, repeats = own["step"] + 1, own[ITEM].duplicated()
+        colours = colormaps["tab20"](main_tag[own[ITEM]] % 20)
+        axes.bar(place, -0.15 - 0.7 * own[REWARD] / highest, 0.9, row + 0.42, color=colours)
+        axes.scatter(place[repeats], np.full(repeats.sum(), row + 0.32), s=3, c="black", zorder=3)
+        ending = "left, " if len(own) < horizon else ""
+        axes.text(place.max() + 0.9, row + 0.4, f"{ending}{own[REWARD].sum():.0f}", fontsize=8, va="baseline")
+    axes.set_yticks(range(len(results)), [played.policy for played in results])
+    axes.set_ylim(len(results) - 0.5, -0.5)
+    axes.grid(False)

@@ -5,7 +5,7 @@ from inspect import Parameter, signature
 from typing import Any
 
 from recause.reports.page import Section
-from recause.reports.sections import answer, boredom, planning, preference, studies
+from recause.reports.sections import answer, planning, preference, studies
 
 # A builder's arguments are named after the catalog entries that it takes.
 _BUILDERS: list[Callable[..., Section]] = [
@@ -15,7 +15,6 @@ _BUILDERS: list[Callable[..., Section]] = [
     planning.sessions,
     planning.user_model,
     *studies.SECTIONS,
-    *boredom.SECTIONS,
     preference.settings,
     preference.data,
 ]

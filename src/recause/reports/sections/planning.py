@@ -22,6 +22,11 @@ _ONLY_CLICKS = (
     "The log has only clicks, so each counts as a reward of 1 and a random unclicked item as 0. Rewards at those even "
     "odds are far above a real click rate. cirs, its control and the avoid rules take their interest from ReCRec."
 )
+_INFORMED = ("cirs", "avoid", "oracle")
+_LOOK_AHEAD = (
+    "Before each move they ask the exit rule whether an item would end the session. The published agents cannot, nor "
+    "can the other policies here or a live system, and much of their lead comes from that."
+)
 _MODES = {
     "no_repeat": "no item twice",
     "free": "repeats allowed",
@@ -66,14 +71,18 @@ def sessions(
             section.findings.append(
                 f"In {'simulated ' * simulated}{mode} reward, {verdict(pairs, subject)}" if len(pairs) else ""
             )
+    if informed := [name for name in planning["policy"].unique() if name.startswith(_INFORMED)]:
+        section.findings.append(
+            f"Informed, and so not comparable with published figures: {', '.join(informed)}. {_LOOK_AHEAD}"
+        )
     if not simulated:
         section.notes.append(
             "Rewards come from the true environment; the planners train in a simulator fitted on the log alone. "
             "oracle plays on true rewards, so it is a yardstick and no rival."
         )
     section.notes.append(
-        "As in CIRS, the policies know the exit rule, but only as a yes or no for each item. Coverage is the share of "
-        "items played to anyone, and its interval is over seeds only. Concentration is the share of steps with a tag "
+        "Coverage is the share of items played to anyone, and its interval is over seeds only. "
+        "Concentration is the share of steps with a tag "
         "that dominates the log, and similarity is an item's mean tag overlap with the earlier ones of its session."
     )
     return section

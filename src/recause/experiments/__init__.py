@@ -1,0 +1,1 @@
+"""Comparisons of models: cross-fitting, the leaderboard and the studies."""

@@ -1,0 +1,74 @@
+"""Cross-fitting: each fold of users is scored by a fit with the settings that were chosen for it."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from recause.data.columns import USER
+from recause.data.splits import HeldOut
+from recause.evaluation.protocols import rank_rows
+from recause.models.core.model import Model
+from recause.models.core.scorers import Scorer
+from recause.search.space import stops
+from recause.search.task import Choices, SearchTask
+from recause.storage import Stored
+
+
+class CrossFit(Stored):
+    """One seed's fit of each chosen setting."""
+
+    choices: Choices
+    seed: int
+    scorers: list[Scorer]
+    curve: pd.DataFrame  # of the usual choice
+
+    def shares(self, held_out: HeldOut, protocol: str) -> Iterator[tuple[Scorer, pd.DataFrame]]:
+        """Each scorer, with the test rows of the users that it is for."""
+        rows = held_out.rows[protocol]
+        choice = np.array(self.choices.by_fold[protocol])[held_out.fold[rows[USER]]]
+        for index in np.unique(choice):
+            yield self.scorers[index], rows[choice == index]
+
+
+class UserMetrics(Stored):
+    model: str
+    budget: str
+    table: pd.DataFrame  # protocol, seed, user, and a column per metric; users in order within a seed
+
+    @classmethod
+    def gathered(cls, seeds: Sequence[Self]) -> Self:
+        return seeds[0].model_copy(update={"table": pd.concat([own.table for own in seeds], ignore_index=True)})
+
+    def values(self, protocol: str) -> dict[str, np.ndarray]:
+        """[seeds, users] by metric."""
+        table = self.table[self.table["protocol"] == protocol]
+        metrics = table.drop(columns=["protocol", "seed", USER]).dropna(axis=1)
+        return {name: own.to_numpy().reshape(table["seed"].nunique(), -1) for name, own in metrics.items()}
+
+
+def cross_fit(model: Model[Any], task: SearchTask, choices: Choices, seed: int, with_curve: bool = True) -> CrossFit:
+    """Fit each chosen setting. The curve is measured on the rows that chose it, and decides nothing."""
+    chooser = next(iter(choices.by_fold.values())).index(choices.usual)
+    scorers, curve = [], []
+    for index, settings in enumerate(choices.settings):
+        measured = {1} | stops(settings.get("epochs", 1)) if with_curve and index == choices.usual else set()
+        for epoch in model.train(task.clicks, model.config.parse(settings), seed):
+            if measured:
+                curve.append({"epoch": epoch.number, **epoch.metrics})
+            if epoch.number in measured:
+                curve[-1][task.score_name] = task.objective(epoch.scorer())[chooser]
+        scorers.append(epoch.scorer())
+    return CrossFit(choices=choices, seed=seed, scorers=scorers, curve=pd.DataFrame(curve))
+
+
+def rank_test_rows(fit: CrossFit, task: SearchTask, cutoffs: Sequence[int]) -> UserMetrics:
+    tables = []
+    for protocol in task.held_out.rows:
+        parts = []
+        for scorer, rows in fit.shares(task.held_out, protocol):
+            users, values = rank_rows(protocol, scorer, rows, task.clicks, task.held_out.validation, cutoffs)
+            parts.append(pd.DataFrame({"protocol": protocol, "seed": fit.seed, USER: users, **values}))
+        tables.append(pd.concat(parts).sort_values(USER))
+    return UserMetrics(model=fit.choices.model, budget=fit.choices.budget, table=pd.concat(tables, ignore_index=True))

@@ -1,0 +1,36 @@
+"""From each user's metrics to the tidy tables that compare models."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from recause.errors import RecauseError
+from recause.evaluation.intervals import compare_pairs, summarise
+from recause.experiments.crossfit import UserMetrics
+
+
+def leaderboard(dataset: str, results: Sequence[UserMetrics], lead: str) -> pd.DataFrame:
+    """Within a protocol, the `lead` metric comes first, and the highest mean first within a metric."""
+    if other := next((result for result in results if result.budget != results[0].budget), None):
+        raise RecauseError(
+            f"{results[0].model} had {results[0].budget} and {other.model} had {other.budget}, so ranking them would "
+            "be unfair. Tune all the models, or run recrec and baselines again with the same search."
+        )
+    tables = []
+    for protocol in results[0].table["protocol"].unique():
+        values = {(own.model, metric): seeds for own in results for metric, seeds in own.values(protocol).items()}
+        keys = [(dataset, protocol, model, metric) for model, metric in values]
+        labels = pd.DataFrame(keys, columns=["dataset", "protocol", "model", "metric"])
+        table = labels.join(summarise(np.stack(list(values.values())))).sort_values("mean", ascending=False)
+        tables += [table[table["metric"] == metric] for metric in dict.fromkeys([lead, *labels["metric"]])]
+    return pd.concat(tables, ignore_index=True)
+
+
+def comparisons(dataset: str, results: Sequence[UserMetrics], metric: str) -> pd.DataFrame:
+    tables = []
+    for protocol in results[0].table["protocol"].unique():
+        pairs = compare_pairs({own.model: own.values(protocol)[metric] for own in results})
+        labels = pd.DataFrame({"dataset": dataset, "protocol": protocol, "metric": metric}, index=pairs.index)
+        tables.append(labels.join(pairs))
+    return pd.concat(tables, ignore_index=True)
