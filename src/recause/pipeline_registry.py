@@ -9,6 +9,7 @@ from recause.workflow.conf import current_parameters
 
 
 def register_pipelines() -> dict[str, Pipeline]:
+    """Build the current environment's pipelines. The default runs those in `pipelines`, then the report."""
     parameters = current_parameters()
     pipelines: dict[str, Pipeline] = {
         name: import_module(f"recause.pipelines.{name}.pipeline").create_pipeline(parameters)

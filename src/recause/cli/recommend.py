@@ -40,7 +40,9 @@ def recommend(log: Path, out: Path, save_model: Path | None, report: Path | None
     """
     if not out.name.lower().endswith(_OUTPUTS):
         raise RecauseError(f"--out must end in one of {', '.join(_OUTPUTS)}.")
-    _require_apart([log, *(own for own in options.values() if isinstance(own, Path))], [out, save_model, report])
+    _require_apart(
+        [log, *(option for option in options.values() if isinstance(option, Path))], [out, save_model, report]
+    )
 
     from rich.console import Console
 
@@ -83,14 +85,15 @@ def recommend(log: Path, out: Path, save_model: Path | None, report: Path | None
             console.print(f"{title}: {path}", soft_wrap=True)
     ids = (names[ID] for names in (indexed.users, indexed.items))
     if out.suffix.lower() in (".csv", ".tsv") and any(
-        own.astype(str).str.match(r"\s*[=+@]|\s*-\D").any() for own in ids
+        column.astype(str).str.match(r"\s*[=+@]|\s*-\D").any() for column in ids
     ):
         console.print("Some ids start like formulas, and are kept as they are. For a spreadsheet, write .xlsx.")
 
 
 def _require_apart(inputs: list[Path], outputs: list[Path | None]) -> None:
+    """Raise if an output is, holds or lies inside another of the command's files."""
     taken = [path.resolve() for path in inputs]
-    for path in (own.resolve() for own in outputs if own):
+    for path in (output.resolve() for output in outputs if output):
         if any(other.is_relative_to(path) or path.is_relative_to(other) for other in taken):
             raise RecauseError(f"{path} is, or holds, another of this command's files. Choose another name.")
         taken.append(path)

@@ -66,9 +66,9 @@ def prune(keep: int, named: tuple[str, ...], yes: bool, storage: str) -> None:
         _print_runs(unneeded)
         if not yes:
             click.confirm("Delete these?", abort=True)
-        for own in unneeded:
-            own.store.remove(own.version)
-    click.echo(f"Deleted {len(unneeded)} stored entries, {decimal(sum(own.size for own in unneeded))}.")
+        for artifact in unneeded:
+            artifact.store.remove(artifact.version)
+    click.echo(f"Deleted {len(unneeded)} stored entries, {decimal(sum(artifact.size for artifact in unneeded))}.")
 
 
 def _print_runs(stored: list[StoredVersion]) -> None:
@@ -81,8 +81,10 @@ def _print_runs(stored: list[StoredVersion]) -> None:
     numbers = (Column(name, justify="right") for name in ("Entries", "Size"))
     table = Table(Column("Version", no_wrap=True), "Data set", *numbers, "Registered", box=box.SIMPLE_HEAD)
     for (version, dataset), entries in by_run(stored).items():
-        registered = "\n".join(uri for own in entries for uri in own.registered)
-        table.add_row(version, dataset, str(len(entries)), decimal(sum(own.size for own in entries)), registered)
+        registered = "\n".join(uri for artifact in entries for uri in artifact.registered)
+        table.add_row(
+            version, dataset, str(len(entries)), decimal(sum(artifact.size for artifact in entries)), registered
+        )
     Console(markup=False).print(table if stored else "Nothing is stored yet.")
 
 

@@ -7,6 +7,8 @@ from recause.devices import Device
 
 
 class ExecutionConfig(Config):
+    """The `execution` parameters: reuse, workers, device and storage."""
+
     reuse: bool = Field(True, description="Skip each node whose inputs, settings and code have not changed")
     workers: PositiveInt | None = Field(None, description="Local processes. None is one for each core, up to 4")
     scheduler: str | None = Field(None, description="A Dask scheduler's address, in place of local processes")

@@ -48,6 +48,8 @@ def _policies(domain: Domain) -> Registry[Policy]:
 
 
 class StudiesConfig(Config):
+    """The `studies` parameters: which studies run, and the levels that each one tries."""
+
     run: Annotated[list[Study], AS_LIST] = Field(list(get_args(Study)))
     models: Annotated[list[str], AS_LIST] | None = Field(None, description="Limits them to these of `models`")
     bias_strength: Annotated[list[PositiveFloat], AS_LIST] = Field([0.5, 1.0, 1.5])
@@ -62,6 +64,8 @@ class StudiesConfig(Config):
 
 
 class Parameters(Config):
+    """All of a run's parameters, validated together."""
+
     dataset: str = DEMO
     source: str | None = Field(None, coerce_numbers_to_str=True)
     item_features: str | None = Field(None, description="A file. This and the next two go with a user's own log")
@@ -114,6 +118,7 @@ class Parameters(Config):
 
     @property
     def user_files(self) -> list[str]:
+        """The names of the parameters that give extra files for a user's log, if they are set."""
         return [name for name in ("item_features", "user_features", "random_rows") if getattr(self, name)]
 
     @property
@@ -127,6 +132,7 @@ class Parameters(Config):
 
     @property
     def domain(self) -> Domain:
+        """Whether policies choose items or continuous actions, with the functions that suit that."""
         return ITEMS if self.dataset == DEMO else DOMAINS[sources[self.dataset].domain]
 
     def chosen_policies(self) -> list[Policy]:
@@ -137,10 +143,10 @@ class Parameters(Config):
         return {} if self.dataset == DEMO else sources[self.dataset].config.parse(self.reading, "reading").model_dump()
 
     def for_kedro(self) -> dict[str, Any]:
-        """Plain values with every default filled in, so that nodes, kedro-viz and MLflow all see them."""
+        """Return plain values with every default filled in, so that nodes, kedro-viz and MLflow all see them."""
         settings = {name: self.settings.get(name, {}) for name in self.models}
         return {**self.model_dump(), "settings": settings, "reading": self._reader_settings()}
 
     def entry(self, *parts: str | int) -> str:
-        """A catalog name, such as demo.mf.seed_0.fit for ("mf", 0, "fit")."""
+        """Build a catalog name, such as demo.mf.seed_0.fit from ("mf", 0, "fit")."""
         return ".".join([self.dataset, *(f"seed_{part}" if isinstance(part, int) else part for part in parts)])

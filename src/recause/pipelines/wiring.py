@@ -1,4 +1,4 @@
-"""Shared by the pipelines."""
+"""Building the pipelines' nodes."""
 
 from collections.abc import Callable
 from functools import partial, update_wrapper
@@ -15,11 +15,11 @@ def step(
     confirms: str | None = None,
     **fixed: Any,
 ) -> Node:
-    """A node. All but the last part of its dotted `name` is its namespace; `fixed` are keyword arguments.
+    """Build a node. All but the last part of its dotted `name` is its namespace; `fixed` are keyword arguments.
 
     Pass a model or a policy itself, and not its name. A node that imports a registry is redone when any entry changes.
     """
-    namespace, _, own = name.rpartition(".")
+    namespace, _, short_name = name.rpartition(".")
     if fixed:  # a bare partial would hide the annotations from Kedro, and the source from kedro-viz
         function = update_wrapper(partial(function, **fixed), function)
-    return Node(function, inputs, outputs, name=own, namespace=namespace or None, confirms=confirms)
+    return Node(function, inputs, outputs, name=short_name, namespace=namespace or None, confirms=confirms)

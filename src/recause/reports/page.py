@@ -11,6 +11,8 @@ from jinja2 import Environment, PackageLoader
 
 @dataclass(frozen=True)
 class Table:
+    """A captioned table, formatted for reading."""
+
     caption: str
     cells: pd.DataFrame
     main: bool = False  # printed when the run ends; the others are folded away in the page
@@ -24,16 +26,21 @@ class Table:
 
 @dataclass(frozen=True)
 class Picture:
+    """A captioned PNG."""
+
     caption: str
     png: bytes
 
     @property
     def address(self) -> str:
+        """The PNG as a data URL, to embed in the page."""
         return f"data:image/png;base64,{b64encode(self.png).decode()}"
 
 
 @dataclass(frozen=True)
 class Section:
+    """One part of a report. `findings` are also printed in the terminal; `notes` are only in the page."""
+
     title: str
     findings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

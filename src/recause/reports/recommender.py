@@ -1,4 +1,4 @@
-"""What to say about one fitted recommender."""
+"""The report on one fitted recommender."""
 
 import pandas as pd
 
@@ -22,7 +22,10 @@ _BASES = {
 
 
 def recommender_report(name: str, model: Recommender, whole: bool) -> Report:
-    """Only the `whole` report needs figures, which take a second to set up."""
+    """Build the report on a recommender: its data and quality, and if `whole`, its exposure and settings too.
+
+    Only the whole report needs figures, which take a second to set up.
+    """
     data = Section("Data", tables=[counts_table(model.counts, "what was read")])
     if not whole:
         return Report(name, [data, _quality(model)])
@@ -67,7 +70,7 @@ def _quality(model: Recommender) -> Section:
 
 
 def exposure_sections(model: Recommender) -> list[Section]:
-    """None for a model that does not reason about exposure."""
+    """Return the section on under-exposed items, or an empty list if the model does not reason about exposure."""
     if model.basis is None:
         return []
     items = model.underexposed_items(15)

@@ -18,18 +18,19 @@ _NAMES = {
 
 
 def is_ours(name: str) -> bool:
-    """ReCRec and CIRS, but not their controls."""
+    """Return whether a name is a variant of ReCRec or CIRS, other than their controls."""
     return name.startswith(("recrec", "cirs")) and "-no-" not in name
 
 
 def metric_label(metric: str) -> str:
+    """Return a metric's display name, such as NDCG@10 for ndcg_at_10."""
     name, at, cutoff = metric.partition("_at_")
     label = _NAMES.get(name, name.replace("_", " ").capitalize())
     return f"{label}@{cutoff}" if at else label
 
 
 def number(value: float) -> str:
-    """Three decimals, or three significant digits for what is far from 1. Nothing for NaN."""
+    """Format a value with three decimals, or three significant digits if it is far from 1. NaN becomes blank."""
     if pd.isna(value):
         return ""
     if 100 <= abs(value) < 1e6:
@@ -38,11 +39,12 @@ def number(value: float) -> str:
 
 
 def span(low: float, high: float, digits: int) -> str:
+    """Format an interval as "low to high"."""
     return f"{low:.{digits}f} to {high:.{digits}f}"
 
 
 def ranked(rows: pd.DataFrame, names: str, metrics: Sequence[str], digits: int) -> pd.DataFrame:
-    """A row per name, best first by the first metric, which also shows its interval."""
+    """Tabulate a row for each value of the column `names`, best first by the first metric, with its interval."""
     lead = rows[rows["metric"] == metrics[0]].set_index(names).sort_values("mean", ascending=False)
     means = rows.pivot(index=names, columns="metric", values="mean").loc[lead.index, list(metrics)]
     table = means.map(lambda value: f"{value:.{digits}f}", na_action="ignore").fillna("").rename(columns=metric_label)
@@ -51,7 +53,10 @@ def ranked(rows: pd.DataFrame, names: str, metrics: Sequence[str], digits: int) 
 
 
 def against(pairs: pd.DataFrame, name: str) -> pd.DataFrame:
-    """The paired comparisons of `name`, as its lead over each other: other, difference, ci_low, ci_high, p_holm."""
+    """Restate the paired comparisons of `name` as its lead over each rival, smallest first.
+
+    The columns include other, difference, ci_low, ci_high and p_holm.
+    """
     ahead, behind = pairs[pairs["first"] == name], pairs[pairs["second"] == name]
     behind = behind.assign(difference=-behind["difference"], ci_low=-behind["ci_high"], ci_high=-behind["ci_low"])
     both = [behind.rename(columns={"first": "other"}), ahead.rename(columns={"second": "other"})]
@@ -59,6 +64,7 @@ def against(pairs: pd.DataFrame, name: str) -> pd.DataFrame:
 
 
 def leads(pairs: pd.DataFrame, name: str, digits: int) -> pd.DataFrame:
+    """Tabulate the lead of `name` over each rival, with its interval and corrected p-value."""
     rows = against(pairs, name)
     return pd.DataFrame(
         {
@@ -71,7 +77,7 @@ def leads(pairs: pd.DataFrame, name: str, digits: int) -> pd.DataFrame:
 
 
 def verdict(pairs: pd.DataFrame, name: str) -> str:
-    """One sentence on whom `name` beats and loses to, by the corrected paired test at 5%."""
+    """Say in one sentence whom `name` beats and loses to, by the corrected paired test at 5%."""
     rows = against(pairs, name)
     clear = rows["p_holm"] < 0.05
     groups = {
@@ -88,5 +94,6 @@ def counts_table(counts: Mapping[str, int], caption: str) -> Table:
 
 
 def counted_seeds(rows: pd.DataFrame) -> str:
+    """Return the number of seeds as text, such as "3 seeds"."""
     count = rows["seeds"].iloc[0]
     return "1 seed" if count == 1 else f"{count} seeds"

@@ -10,9 +10,9 @@ from recause.reports.page import Report
 
 
 def _fitting(table: page.Table, width: int) -> pd.DataFrame:
-    """Without the last columns of numbers, if the terminal is too narrow for them. The page has them all."""
+    """Return the cells, less the last numeric columns if they do not fit in `width`. The page has them all."""
     cells = table.cells.astype(str)
-    needed = [max([*map(len, own), *map(len, str(name).split())]) + 3 for name, own in cells.items()]
+    needed = [max([*map(len, column), *map(len, str(name).split())]) + 3 for name, column in cells.items()]
     while (
         len(cells.columns) > 3 and cells.columns[-1] in table.numeric and sum(needed[: len(cells.columns)]) - 3 > width
     ):
@@ -21,8 +21,9 @@ def _fitting(table: page.Table, width: int) -> pd.DataFrame:
 
 
 def print_report(report: Report, console: Console) -> None:
-    leading = [own for own in report.sections if not own.background]
-    printable = any(own.findings or any(table.main for table in own.tables) for own in leading)
+    """Print a report's main tables, findings and notices. Background sections appear only if no others do."""
+    leading = [section for section in report.sections if not section.background]
+    printable = any(section.findings or any(table.main for table in section.tables) for section in leading)
     for section in leading if printable else report.sections:
         for table in section.tables:
             if table.main:

@@ -8,7 +8,7 @@ from recause.workflow.scaffold import find_workspace
 
 
 def open_catalog(env: str | None = None) -> CatalogProtocol:
-    """That of the workspace in or above the current folder. Each entry loads its newest version."""
+    """Open the catalog of the workspace in or above the current folder. Each entry loads its newest version."""
     workspace = find_workspace()
     bootstrap_project(workspace)
     return KedroSession.create(workspace, env=env).load_context().catalog

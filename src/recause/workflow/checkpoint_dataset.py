@@ -22,7 +22,11 @@ from recause.workflow.code import code_hash
 
 
 class CheckpointDataset(AbstractDataset[None, CheckpointStore]):
-    """Loads a function from a training's inputs to its checkpoints. Its node confirms it once its output is stored."""
+    """A catalog entry that holds the checkpoints of an unfinished training.
+
+    It loads a function from a training's inputs to its checkpoints. The node confirms the entry once its output is
+    stored, which deletes them.
+    """
 
     def __init__(self, *, path: str, every_seconds: float, metadata: dict[str, Any] | None = None) -> None:
         self._path, self._every_seconds, self.metadata = Path(path), every_seconds, metadata
@@ -52,19 +56,21 @@ class CheckpointDataset(AbstractDataset[None, CheckpointStore]):
 
 
 class _Checkpoints:
-    """Of one training. Until one is due, or another is found, it neither writes nor hashes anything."""
+    """The checkpoints of one training. It writes and hashes nothing until one is due, or any is found on disk."""
 
     def __init__(self, root: Path, inputs: tuple[Any, ...], every_seconds: float) -> None:
         self._root, self._inputs, self._every_seconds = root, inputs, every_seconds
         self._due = monotonic() + every_seconds
 
     def latest(self) -> Checkpoint | None:
+        """Return the newest checkpoint that can be read, if any."""
         for path in self._stored():
             with suppress(RecauseError):  # a damaged one only costs time
                 return Checkpoint.read(path)
         return None
 
     def offer(self, make: Callable[[], Checkpoint]) -> None:
+        """If a checkpoint is due, call `make` and store the result in place of the earlier ones."""
         if monotonic() < self._due:
             return
         earlier = self._stored()
@@ -77,7 +83,10 @@ class _Checkpoints:
         self._due = monotonic() + self._every_seconds
 
     def remove(self) -> None:
-        """Those of other inputs stay, so that a quick trial does not cost a long training its progress."""
+        """Delete this training's checkpoints.
+
+        Those of other inputs stay, so that a quick trial does not cost a long training its progress.
+        """
         if self._root.exists():
             shutil.rmtree(self._folder, ignore_errors=True)
             with suppress(OSError):
@@ -88,7 +97,7 @@ class _Checkpoints:
 
     @cached_property
     def _folder(self) -> Path:
-        """Named by all that the result depends on: the inputs' contents, our code, the threads and the device."""
+        """This training's folder, named by a hash of the inputs' contents, our code, the threads and the device."""
         digest = sha256(f"{code_hash()} {torch.get_num_threads()} {devices.current()}".encode())
         for value in self._inputs:
             digest.update(_contents(value) if isinstance(value, Stored) else repr(value).encode())

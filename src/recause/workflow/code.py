@@ -1,4 +1,4 @@
-"""Which code a result rests on."""
+"""Hashes of the source code and library versions that a result depends on."""
 
 import ast
 import platform
@@ -23,14 +23,20 @@ _SOURCES = _read_sources()  # by module. Kedro's settings import this before any
 
 
 def require_unchanged_source() -> None:
-    """Otherwise there is no telling which code would run, as in a notebook that outlived an edit."""
+    """Raise if recause's source has changed since this process loaded it.
+
+    There is then no telling which code would run, as in a notebook that outlived an edit.
+    """
     if _read_sources() != _SOURCES:
         raise RecauseError("recause's source has changed since this process loaded it. Restart the process.")
 
 
 @cache
 def _imports(module: str) -> set[str]:
-    """Wherever in the file they stand. A module that imports by name may reach any under its package."""
+    """Return the recause modules that `module` imports, anywhere in its file.
+
+    A module that imports by name may reach any module under its package, so all of those count.
+    """
     names = set()
     for node in ast.walk(ast.parse(_SOURCES[module])):
         if isinstance(node, ast.Import):
@@ -49,12 +55,12 @@ def _under(package: str) -> set[str]:
 
 
 def reach(module: str) -> set[str]:
-    """The modules of recause whose code this one can run."""
+    """Return the recause modules whose code `module` can run, including itself."""
     reached: set[str] = set()
     waiting = {module} & _SOURCES.keys()
     while waiting:
         reached |= waiting
-        waiting = {name for own in waiting for name in _imports(own)} - reached
+        waiting = {name for importer in waiting for name in _imports(importer)} - reached
     return reached
 
 
@@ -64,19 +70,22 @@ def _hash(modules: set[str]) -> str:
 
 @cache
 def module_hash(module: str) -> str:
+    """Hash the source of every module that `module` can run, and of their parent packages."""
     reached = reach(module)
-    packages = {name for name in _SOURCES if any(own.startswith(f"{name}.") for own in reached)}  # Python runs these
+    packages = {
+        name for name in _SOURCES if any(member.startswith(f"{name}.") for member in reached)
+    }  # Python runs these
     return _hash(reached | packages)
 
 
 @cache
 def platform_hash() -> str:
-    """What every node rests on: this folder, Python, and each library that recause requires."""
+    """Hash what every node depends on: this package's source, and the versions of Python and each required library."""
     versions = platform.python_version_tuple()[:2], installed_versions("workflow")
     return sha256(repr([_hash(_under("recause.workflow")), versions]).encode()).hexdigest()[:16]
 
 
 @cache
 def code_hash() -> str:
-    """Of all of it."""
+    """Hash all of recause's source, with the versions of Python and the libraries."""
     return sha256((_hash(set(_SOURCES)) + platform_hash()).encode()).hexdigest()[:16]

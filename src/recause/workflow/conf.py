@@ -18,7 +18,10 @@ if TYPE_CHECKING:
 
 
 class ConfigLoader(OmegaConfigLoader):
-    """Validates the parameters. Kedro passes `register_pipelines` nothing, so the latest loader is kept."""
+    """Kedro's config loader, extended to validate the parameters.
+
+    Kedro passes `register_pipelines` nothing, so the most recent loader is kept in `latest`.
+    """
 
     latest: ClassVar[ConfigLoader | None] = None
 
@@ -54,7 +57,7 @@ class ConfigLoader(OmegaConfigLoader):
         return conf
 
     def _is_hidden(self, path_str: str) -> bool:
-        """The package's own conf may lie under a folder such as .venv."""
+        """Skip hidden files as Kedro does, except the package's own conf, which may lie under a folder like .venv."""
         return Path(path_str).parent != shipped_conf() / "base" and super()._is_hidden(path_str)
 
     def _read(self, key: str) -> dict[str, Any]:
@@ -65,7 +68,10 @@ class ConfigLoader(OmegaConfigLoader):
 
 
 def current_parameters() -> Parameters:
-    """`kedro registry list` has no session and so no loader; it gets the default environment."""
+    """Return the parameters of the most recent config loader.
+
+    `kedro registry list` has no session and so no loader; it gets the default environment's.
+    """
     if ConfigLoader.latest is not None:  # a loader is a mapping, and may be falsy
         return ConfigLoader.latest.parameters
     conf = (find_kedro_project(Path.cwd()) or Path.cwd()) / settings.CONF_SOURCE

@@ -41,7 +41,7 @@ _MOVED_KINDS = {
 
 
 class ArtifactDataset(AbstractVersionedDataset[Any, Any]):
-    """`filepath` is a local path, or a URL that fsspec knows."""
+    """Base class of the versioned catalog entries. `filepath` is a local path, or a URL that fsspec knows."""
 
     optional = False
     versioned = True  # Kedro reads this, so no entry can forget to ask
@@ -61,10 +61,12 @@ class ArtifactDataset(AbstractVersionedDataset[Any, Any]):
 
     @property
     def is_reported(self) -> bool:
+        """Whether this entry is in the reporting layer: a table, a figure or the report."""
         return "08_reporting" in self._filepath.parts
 
     @property
     def address(self) -> str:
+        """The path or URL of the version that `load` reads."""
         return f"{self.store.url}/{self.resolve_load_version()}/{self._filepath.name}"
 
     def pin(self, version: str | None) -> None:
@@ -72,7 +74,7 @@ class ArtifactDataset(AbstractVersionedDataset[Any, Any]):
         self._version = Version(version, self._version.save)  # type: ignore[union-attr]
 
     def skip_if_absent(self) -> bool:
-        """Whether this is an optional entry with nothing stored. It then loads as None for the whole run."""
+        """Return whether this is an optional entry with nothing stored. It then loads as None for the whole run."""
         return False
 
     def manifest(self, version: str) -> Manifest:
@@ -80,7 +82,7 @@ class ArtifactDataset(AbstractVersionedDataset[Any, Any]):
             return Manifest.read_from(self.store, version)
 
     def manifests(self) -> Iterator[tuple[str, Manifest]]:
-        """Each version that can be read, newest first."""
+        """Yield each version whose manifest can be read, with that manifest, newest first."""
         for version in self.store.versions():
             try:
                 yield version, self.manifest(version)
@@ -89,7 +91,7 @@ class ArtifactDataset(AbstractVersionedDataset[Any, Any]):
 
     @contextmanager
     def opened(self, version: str | None = None) -> Iterator[Path]:
-        """The artifact as a local path, once its files have passed their checksums."""
+        """Yield the artifact as a local path, once its files have passed their checksums."""
         version = version or str(self.resolve_load_version())
         manifest = self.manifest(version)
         if manifest.left_out:
@@ -100,7 +102,7 @@ class ArtifactDataset(AbstractVersionedDataset[Any, Any]):
             yield folder / self._filepath.name
 
     def digest(self, data: Any) -> dict[str, str]:
-        """The checksums that this value's files would have."""
+        """Return the checksums that this value's files would have if it were saved."""
         with TemporaryDirectory() as folder:
             self._write(data, Path(folder, self._filepath.name))
             return checksums(Path(folder))
@@ -116,12 +118,12 @@ class ArtifactDataset(AbstractVersionedDataset[Any, Any]):
                 (folder / RECORD).write_text(self.next_record, encoding="utf-8")
 
     def save_copy(self, version: str, manifest: Manifest) -> None:
-        """Make an earlier version's files this run's version."""
+        """Copy an earlier version's files into this run's version."""
         with self.opened(version) as path, self._publishing(manifest) as folder:
             shutil.copytree(path.parent, folder, ignore=shutil.ignore_patterns(MANIFEST), dirs_exist_ok=True)
 
     def save_absence(self, manifest: Manifest) -> None:
-        """A version with no artifact, so that later runs do not fall back on an older one."""
+        """Save a version with no artifact, so that later runs do not fall back on an older one."""
         with self._publishing(manifest):
             pass
 
@@ -157,7 +159,7 @@ class ArtifactDataset(AbstractVersionedDataset[Any, Any]):
 
 
 class StoredDataset(ArtifactDataset):
-    """A `Stored` value. `kind` is its class, under `recause`."""
+    """An entry that holds a `Stored` value. `kind` is the dotted path of its class, under `recause`."""
 
     def __init__(self, *, kind: str, filepath: str, version: Version, metadata: dict[str, Any] | None = None) -> None:
         super().__init__(filepath=filepath, version=version, metadata=metadata)
@@ -174,7 +176,7 @@ class StoredDataset(ArtifactDataset):
         data.write(path)
 
     def preview(self) -> TablePreview:
-        """The value's first table or, if it has none, its fields."""
+        """Show the value's first table or, if it has none, its fields."""
         with self.opened() as path:
             text = (path / CONTENTS).read_text(encoding="utf-8")
             if table := re.search(r'"\$table": "(.+)"', text):
@@ -184,7 +186,10 @@ class StoredDataset(ArtifactDataset):
 
 
 class OptionalDataset(StoredDataset):
-    """Loads as None if nothing is stored. Its reader judges whether it still applies, so it has no ancestors."""
+    """A `StoredDataset` that loads as None if nothing is stored.
+
+    Its lineage has no ancestors, since the node that reads it decides whether it still applies.
+    """
 
     optional = True
     _absent = False
@@ -205,6 +210,8 @@ class OptionalDataset(StoredDataset):
 
 
 class TableDataset(ArtifactDataset):
+    """An entry that holds a data frame as CSV."""
+
     def _read(self, path: Path) -> pd.DataFrame:
         return pd.read_csv(path)
 
@@ -216,7 +223,7 @@ class TableDataset(ArtifactDataset):
 
 
 class FigureDataset(ArtifactDataset):
-    """A PNG's bytes."""
+    """An entry that holds a PNG, saved and loaded as bytes."""
 
     def _read(self, path: Path) -> bytes:
         return path.read_bytes()
@@ -229,7 +236,7 @@ class FigureDataset(ArtifactDataset):
 
 
 class ReportDataset(ArtifactDataset):
-    """Saves a `Report`, and loads its HTML."""
+    """An entry that saves a `Report` and loads its HTML."""
 
     def _read(self, path: Path) -> str:
         return path.read_text(encoding="utf-8")

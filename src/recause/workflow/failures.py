@@ -1,4 +1,4 @@
-"""Which failures are a user's to fix."""
+"""Turning failures that a user can fix into short errors."""
 
 import errno
 import os
@@ -11,7 +11,7 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def unwrapped(error: Exception) -> Exception:
-    """A short error in place of one that Kedro wrapped, or that the system raised. Any other is returned as it is."""
+    """Return a short `RecauseError` for an error that Kedro wrapped or for a full disk, and any other as it is."""
     cause: BaseException = error
     while isinstance(cause, DatasetError) and cause.__cause__:
         cause = cause.__cause__

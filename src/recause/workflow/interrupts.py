@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM, which end a run only once it is marked as stopped."""
+"""Handling Ctrl-C and SIGTERM, so that a run is marked as stopped before it ends."""
 
 import signal
 import threading
@@ -26,7 +26,10 @@ def sigterm_interrupts() -> AbstractContextManager[None]:
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Holds the first signal back until the end. A transaction that is cut short leaves MLflow's store locked."""
+    """Delay the first Ctrl-C or SIGTERM until the block ends. A second one interrupts at once.
+
+    A transaction that is cut short would leave MLflow's store locked.
+    """
     held: list[int] = []
 
     def hold(number: int, _: Any) -> None:

@@ -32,6 +32,8 @@ _ONE_AT_A_TIME = threading.Lock()  # torch's thread count and default generator 
 
 @dataclass(frozen=True)
 class Done:
+    """The result of a job: how long it took, what to log in MLflow, and the report if it made one."""
+
     seconds: float
     record: Record
     report: Report | None = None
@@ -39,6 +41,8 @@ class Done:
 
 @dataclass(frozen=True)
 class Job:
+    """A node with its datasets, lineage and execution settings. It can be sent to another process."""
+
     node: Node
     inputs: dict[str, AbstractDataset]
     outputs: dict[str, ArtifactDataset]
@@ -53,28 +57,36 @@ class Job:
 
     @cached_property
     def recipe(self) -> str:
-        """Equal for jobs that would make the same artifacts."""
+        """A hash that is equal for jobs that would make the same artifacts."""
         return self._digest(self.stamps)
 
     def manifest(self, entry: str, fingerprint: str) -> Manifest:
+        """Build the manifest of one of this job's outputs."""
         lineage = self.lineage.extended(self.outputs, fingerprint)
         if self.outputs[entry].optional:
             lineage = Lineage(fingerprints={entry: fingerprint})
         return Manifest(entry=entry, recipe=self.recipe, read=self.read, lineage=lineage)
 
     def fingerprint(self, made: dict[str, Any]) -> str:
-        """Raw files count by what was read from them, so moving or touching one retrains nothing."""
+        """Return the hash that identifies the outputs `made` in a lineage.
+
+        It is the recipe, except that raw files count by what was read from them. So moving or touching one retrains
+        nothing.
+        """
         if not self.stamps:
             return self.recipe
         return self._digest({name: self.outputs[name].digest(data) for name, data in made.items()})
 
     def _digest(self, raw: dict[str, Any]) -> str:
         node, ancestors = self.node, sorted(self.lineage.fingerprints.items())
-        kinds = [own.kind for own in (self.inputs | self.outputs).values() if isinstance(own, StoredDataset)]
+        kinds = [
+            dataset.kind for dataset in (self.inputs | self.outputs).values() if isinstance(dataset, StoredDataset)
+        ]
         wiring = node.name, node.func, node.inputs, node.outputs, kinds
         return digest(wiring, self.parameters, ancestors, raw, platform_hash(), self.threads, self.device)
 
     def run(self, hook_manager: PluginManager | None = None) -> Done:
+        """Run the node and save its outputs. A worker passes no `hook_manager`, and gets the project's hooks."""
         if self.code != code_hash():
             raise RecauseError("A worker has other versions of recause, Python or its libraries than this process.")
         hook_manager, hooks = hook_manager or _project_hooks(), _JobHooks(self)
@@ -109,7 +121,10 @@ class _JobHooks:
 
 @cache
 def _project_hooks() -> PluginManager:
-    """Those in settings.py, for a worker. Plugins are left out: kedro-viz's can only watch a sequential run."""
+    """Build a worker's hook manager from the hooks in settings.py.
+
+    Plugins are left out: kedro-viz's can only watch a sequential run.
+    """
     settings.configure("recause.settings")
     manager = _create_hook_manager()
     _register_hooks(manager, settings.HOOKS)
@@ -123,7 +138,10 @@ def _thread_pools() -> ThreadpoolController:
 
 @contextmanager
 def _threads(count: int) -> Iterator[None]:
-    """Long sums are split among threads, so their rounding depends on the count."""
+    """Use `count` threads in torch and the other numeric libraries during the block.
+
+    Long sums are split among threads, so their rounding depends on the count.
+    """
     before = torch.get_num_threads()
     torch.set_num_threads(count)
     try:

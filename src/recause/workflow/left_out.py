@@ -11,10 +11,13 @@ _MOST_NAMED = 4
 
 
 def without(node: Node, absent: Collection[str]) -> Node | None:
-    """The node, given only the inputs that exist. It can spare any but the last of those that it takes as *results."""
+    """Return the node without its `absent` inputs, or None if it cannot run without them.
+
+    Only inputs that it takes as *results can be dropped, and at least one of those must remain.
+    """
     if not any(name in absent for name in node.inputs):
         return node
-    kinds = [own.kind for own in signature(node.func).parameters.values()]
+    kinds = [parameter.kind for parameter in signature(node.func).parameters.values()]
     named = kinds.index(Parameter.VAR_POSITIONAL) if Parameter.VAR_POSITIONAL in kinds else len(node.inputs)
     results = [name for name in node.inputs[named:] if name not in absent]
     if not results or any(name in absent for name in node.inputs[:named]):
@@ -23,11 +26,14 @@ def without(node: Node, absent: Collection[str]) -> Node | None:
 
 
 def notices_of(entries: Iterable[ArtifactVersion], pipeline_of: Callable[[str], str]) -> list[str]:
-    """One for each reason, with the models that it cost, or their pipelines if they are many, or else its entries."""
+    """Return one notice for each reason that entries were left out.
+
+    A notice names the models affected, or their pipelines if they are many, or else the entries.
+    """
     lost: dict[str, list[str]] = {}
-    for own in sorted(entries, key=lambda own: own.entry):
-        if own.manifest.left_out:
-            lost.setdefault(own.manifest.left_out, []).append(own.entry)
+    for artifact in sorted(entries, key=lambda artifact: artifact.entry):
+        if artifact.manifest.left_out:
+            lost.setdefault(artifact.manifest.left_out, []).append(artifact.entry)
     notices = []
     for reason, names in lost.items():
         subjects = {name.split(".")[1] for name in names if name.count(".") > 1}

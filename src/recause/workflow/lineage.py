@@ -18,9 +18,10 @@ _MANIFEST_FORMAT = 1
 
 
 class Lineage(BaseModel):
-    """`fingerprints` covers the artifact, its ancestors, and whatever their nodes made beside them.
+    """The fingerprints and parameters of everything that an artifact was made from.
 
-    A fingerprint hashes a node's name, parameters, inputs and our code, so a repeated run agrees with the first.
+    `fingerprints` covers the artifact, its ancestors, and whatever their nodes made beside them. A fingerprint hashes a
+    node's name, parameters, inputs and our code, so a repeated run agrees with the first.
     """
 
     fingerprints: dict[str, str] = {}
@@ -35,18 +36,23 @@ class Lineage(BaseModel):
         return whole
 
     def conflict(self, other: Lineage) -> str | None:
-        """The earliest entry of which the two saw different contents."""
+        """Return the earliest entry whose fingerprint differs between the two lineages, if any."""
         return next(
-            (name for name, own in self.fingerprints.items() if other.fingerprints.get(name, own) != own),
+            (
+                name
+                for name, fingerprint in self.fingerprints.items()
+                if other.fingerprints.get(name, fingerprint) != fingerprint
+            ),
             None,
         )
 
     def extended(self, outputs: Iterable[str], fingerprint: str) -> Lineage:
+        """Return a copy that also gives each of `outputs` this fingerprint."""
         return Lineage(fingerprints=self.fingerprints | dict.fromkeys(outputs, fingerprint), parameters=self.parameters)
 
 
 class Manifest(BaseModel):
-    """The file that completes a version."""
+    """A version's lineage.json: how it was made, and its files' checksums. A version is complete once it has one."""
 
     format: int = _MANIFEST_FORMAT
     entry: str = ""  # empty, like most of this, if it was saved from outside a run
@@ -76,16 +82,23 @@ class ArtifactVersion:
 
     @property
     def lineage(self) -> Lineage:
-        own = self.manifest.lineage
-        return own if self.entry in own.fingerprints else own.extended([self.entry], digest(self.manifest.files))
+        """The manifest's lineage. A version saved from outside a run gets a fingerprint from its checksums."""
+        stored = self.manifest.lineage
+        return (
+            stored if self.entry in stored.fingerprints else stored.extended([self.entry], digest(self.manifest.files))
+        )
 
 
 def digest(*parts: Any) -> str:
+    """Hash values, functions and classes to 16 hex digits that are the same in every process."""
     return sha256(json.dumps(parts, default=_plain).encode()).hexdigest()[:16]
 
 
 def _plain(value: Any) -> Any:
-    """What JSON lacks, in a form that is the same in every process. A function or class brings the code it can run."""
+    """Convert a value that JSON cannot encode to a form that is the same in every process.
+
+    A function or class includes a hash of the code that it can run.
+    """
     if isinstance(value, partial):
         return [value.func, value.args, value.keywords]
     if hasattr(value, "__qualname__"):
@@ -100,6 +113,7 @@ def _plain(value: Any) -> Any:
 
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield the leaves of a nested mapping, with dotted keys."""
     for key, value in values.items():
         if isinstance(value, Mapping):
             yield from flatten(value, f"{prefix}{key}.")

@@ -15,7 +15,7 @@ FOLDER = "data/.runs"
 
 
 class CleanupRecord(BaseModel):
-    """What to tidy up after a run."""
+    """What to clean up if a run dies: its half-written versions and its open MLflow runs."""
 
     version: str
     workspace: Path
@@ -27,24 +27,26 @@ class CleanupRecord(BaseModel):
     def _path(self) -> Path:
         return self.workspace / FOLDER / f"{self.version}.json"
 
-    def deposit(self) -> None:
+    def save(self) -> None:
         self._path.write_text(self.model_dump_json(), encoding="utf-8")
 
     def discard_unfinished(self) -> None:
+        """Delete the files that the run left half-written."""
         for url in self.shelves:
             store_at(url).discard_unfinished(self.version)
 
-    def withdraw(self) -> None:
+    def delete(self) -> None:
         self._path.unlink(missing_ok=True)
 
 
 def _gate(workspace: Path) -> FileLock:
-    """Held while a run's lock is made, tested or deleted."""
+    """Return the lock to hold while any run's lock is made, tested or deleted."""
     (workspace / FOLDER).mkdir(parents=True, exist_ok=True)
     return FileLock(workspace / FOLDER / "gate")
 
 
 def _live(workspace: Path) -> set[str]:
+    """Return the versions of the runs that are alive, and delete the lock files of the others."""
     versions = set()
     for path in (workspace / FOLDER).glob("*.lock"):
         try:
@@ -58,7 +60,10 @@ def _live(workspace: Path) -> set[str]:
 
 @contextmanager
 def living(workspace: Path, version: str) -> Iterator[str]:
-    """Be a live run. Gives its version, which is a later one if another run began in the same millisecond."""
+    """Hold a run's lock during the block, and yield the run's version.
+
+    That is later than `version` if another run began in the same millisecond.
+    """
     with _gate(workspace):
         taken = _live(workspace)
         while version in taken:
@@ -72,23 +77,24 @@ def living(workspace: Path, version: str) -> Iterator[str]:
 
 
 def cleanup_records(workspace: Path) -> Iterable[CleanupRecord]:
-    wills = []
+    """Return the cleanup records of this workspace's dead runs. Damaged and copied ones are deleted."""
+    records = []
     with _gate(workspace):
         live = _live(workspace)
         for path in (workspace / FOLDER).glob("*.json"):
             if path.stem not in live:
                 with suppress(ValidationError, FileNotFoundError):  # it died while writing this, its first act
-                    will = CleanupRecord.model_validate_json(path.read_bytes())
-                    if will.workspace == workspace:  # else it was copied here, and its run may live
-                        wills.append(will)
+                    record = CleanupRecord.model_validate_json(path.read_bytes())
+                    if record.workspace == workspace:  # else it was copied here, and its run may live
+                        records.append(record)
                         continue
                 path.unlink(missing_ok=True)
-    return wills
+    return records
 
 
 @contextmanager
 def without_runs(workspace: Path) -> Iterator[None]:
-    """Refuses if a run is alive. New ones wait."""
+    """Make new runs wait until the block ends. Raise if a run is already alive."""
     with _gate(workspace):
         if live := _live(workspace):
             raise RecauseError(f"Run {min(live)} is still going, and may read any version. Try again when it ends.")

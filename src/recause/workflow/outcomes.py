@@ -13,6 +13,8 @@ from recause.workflow.records import Record
 
 @dataclass(frozen=True)
 class Outcome:
+    """Whether a node ran, was reused or was left out, with the versions that it read and made."""
+
     node: Node
     state: Literal["ran", "reused", "left out"]
     seconds: float
@@ -22,8 +24,10 @@ class Outcome:
 
 
 class Watcher(Protocol):
+    """An observer of a run's nodes, such as the progress bars or the MLflow tracker."""
+
     def node_started(self, node: Node) -> None:
-        """Not called for a node that is reused, or whose inputs were left out."""
+        """Note that a node was submitted. Not called if it is reused, or if its inputs were left out."""
 
     def node_finished(self, outcome: Outcome) -> None: ...
 
@@ -31,5 +35,6 @@ class Watcher(Protocol):
 
 
 def slowest_first(outcomes: Iterable[Outcome]) -> pd.DataFrame:
-    rows = [(own.node.name, own.state, round(own.seconds, 3)) for own in outcomes]
+    """Tabulate each node's state and seconds, slowest first."""
+    rows = [(outcome.node.name, outcome.state, round(outcome.seconds, 3)) for outcome in outcomes]
     return pd.DataFrame(rows, columns=["node", "state", "seconds"]).sort_values("seconds", ascending=False)

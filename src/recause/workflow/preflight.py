@@ -15,6 +15,8 @@ from recause.workflow.source_dataset import SourceDataset
 
 @dataclass(frozen=True)
 class Preflight:
+    """Checks a run's inputs against the catalog, and chooses their versions."""
+
     catalog: CatalogProtocol
     pipelines: Mapping[str, Pipeline]  # all that are registered, in order
 
@@ -23,12 +25,15 @@ class Preflight:
         return Pipeline(pipeline for name, pipeline in self.pipelines.items() if name != "__default__")
 
     def maker(self, entry: str) -> str:
-        """The pipeline that writes an entry."""
+        """Return the name of the pipeline that writes an entry."""
         makers = (name for name, pipeline in self.pipelines.items() if entry in pipeline.all_outputs())
         return next((name for name in makers if name != "__default__"), "ingest")
 
     def fetch_sources(self, pipeline: Pipeline) -> tuple[Pipeline, list[str]]:
-        """Find or download the raw files. What needs a missing optional one is left out, with a notice."""
+        """Find or download the raw files, and return the pipeline to run with any notices.
+
+        Nodes that need a missing optional file are left out, with a notice.
+        """
         entries = {name: self.catalog.get(name) for name in sorted(pipeline.inputs())}
         sources = {name: entry for name, entry in entries.items() if isinstance(entry, SourceDataset)}
         notices = []
@@ -44,7 +49,7 @@ class Preflight:
         return pipeline, notices
 
     def without_pinned_makers(self, pipeline: Pipeline, pinned: Mapping[str, str]) -> Pipeline:
-        """An entry pinned by --load-versions is not made again, nor is what it came from."""
+        """Drop the nodes that would make an entry pinned by --load-versions again, or anything that it came from."""
         if made := set(pinned) & pipeline.all_outputs():
             pipeline -= pipeline.to_outputs(*made)
         for name in pinned:
@@ -83,26 +88,26 @@ class Preflight:
         return chosen
 
     def require_agreement(self, inputs: Iterable[ArtifactVersion]) -> Lineage:
-        """The lineage of inputs together. If two disagree, the older is out of date."""
+        """Merge the inputs' lineages. If two conflict, raise an error that names the older as out of date."""
         whole = Lineage()
-        for own in sorted(inputs, key=lambda own: own.version, reverse=True):
-            if changed := own.lineage.conflict(whole):
+        for artifact in sorted(inputs, key=lambda artifact: artifact.version, reverse=True):
+            if changed := artifact.lineage.conflict(whole):
                 raise RecauseError(
-                    f"{own.entry} is out of date: {changed} has changed since it was made. "
-                    f"Run again: --pipelines {self.maker(own.entry)}"
+                    f"{artifact.entry} is out of date: {changed} has changed since it was made. "
+                    f"Run again: --pipelines {self.maker(artifact.entry)}"
                 )
-            whole = Lineage.merged([whole, own.lineage])
+            whole = Lineage.merged([whole, artifact.lineage])
         return whole
 
     def _command(self, missing: list[str]) -> str:
-        """The pipelines that make these entries, and whatever they in turn lack."""
+        """Return the --pipelines option that makes the `missing` entries, and whatever they in turn lack."""
         upstream = self._everything.to_outputs(*missing).all_outputs()
         needed = {self.maker(name) for name in upstream if not self.catalog.exists(name)} - {"tune"}
         return f"--pipelines {','.join(name for name in self.pipelines if name in needed)}"
 
 
 def require_same_parameters(given: Mapping[str, Any], parameters: Mapping[str, Any], stored: Lineage) -> None:
-    """A value in --params must not be silently overruled by the one that a stored input was made with."""
+    """Raise if --params sets a value that a stored input was not made with, since it would be silently overruled."""
     now, then = dict(flatten(parameters)), dict(flatten(stored.parameters))
     for key, _ in flatten(given):
         used = any(f"{key}.".startswith(f"{group}.") for group in stored.parameters)

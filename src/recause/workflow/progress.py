@@ -16,7 +16,7 @@ def progress_bars(console: Console) -> Progress:
 
 
 class RunProgress:
-    """Without a terminal there are no bars, only a line as each pipeline ends."""
+    """Shows a progress bar for each pipeline. Without a terminal, it prints a line as each one ends."""
 
     def __init__(self, bars: Progress, pipeline: Pipeline, registered: Mapping[str, Pipeline], label: str) -> None:
         self._bars, self._console = bars, bars.console

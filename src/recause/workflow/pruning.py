@@ -28,7 +28,7 @@ class StoredVersion:
 
 
 def stored_versions(workspace: Path, storage: str) -> list[StoredVersion]:
-    """Newest first."""
+    """List every version of every entry under `storage`, newest first."""
     files, root = file_system(storage if "://" in storage else str(workspace / storage))
     found = {PurePosixPath(path): info["size"] for path, info in files.find(root, detail=True).items()}
     folders = {path.parent for path in found if path.name == MANIFEST and path.parent.match("????-??-??T*Z")}
@@ -55,31 +55,43 @@ def stored_versions(workspace: Path, storage: str) -> list[StoredVersion]:
 
 
 def by_run(stored: Iterable[StoredVersion]) -> dict[tuple[str, str], list[StoredVersion]]:
+    """Group stored versions by the run that wrote them, keyed by (version, data set)."""
     runs: dict[tuple[str, str], list[StoredVersion]] = {}
-    for own in stored:
-        runs.setdefault((own.version, own.dataset), []).append(own)
+    for artifact in stored:
+        runs.setdefault((artifact.version, artifact.dataset), []).append(artifact)
     return runs
 
 
 def unneeded_versions(workspace: Path, storage: str, keep: int, named: Collection[str]) -> list[StoredVersion]:
-    """What is not understood is kept. Results come before their inputs, so a deletion cut short strands nothing."""
-    stored = [own for own in stored_versions(workspace, storage) if own.manifest.entry]
-    versions = {own.version for own in stored}
+    """Return the versions that can be deleted.
+
+    Kept are the newest `keep` runs of each data set, the `named` versions, each entry's newest version, registered
+    models, all that these were made from, and any version whose manifest is not understood.
+
+    Results come before their inputs, so a deletion cut short leaves no result without them.
+    """
+    stored = [artifact for artifact in stored_versions(workspace, storage) if artifact.manifest.entry]
+    versions = {artifact.version for artifact in stored}
     if unknown := sorted(set(named) - versions):
         raise RecauseError(f"There is no version {unknown[0]}. {suggest(unknown[0], versions) if versions else ''}")
 
     runs: Counter[str] = Counter()
-    newest = {own.manifest.entry: own.version for own in reversed(stored)}
-    wanted = [*newest.items(), *((own.manifest.entry, own.version) for own in stored if own.registered)]
+    newest = {artifact.manifest.entry: artifact.version for artifact in reversed(stored)}
+    wanted = [
+        *newest.items(),
+        *((artifact.manifest.entry, artifact.version) for artifact in stored if artifact.registered),
+    ]
     for (version, dataset), entries in by_run(stored).items():
         runs[dataset] += 1
         if runs[dataset] <= keep or version in named:
-            wanted += [(own.manifest.entry, version) for own in entries]
+            wanted += [(artifact.manifest.entry, version) for artifact in entries]
 
-    unneeded = {(own.manifest.entry, own.version): own for own in stored}
+    unneeded = {(artifact.manifest.entry, artifact.version): artifact for artifact in stored}
     while wanted:
         if kept := unneeded.pop(wanted.pop(), None):
             wanted += kept.manifest.read.items()
     return sorted(
-        unneeded.values(), key=lambda own: (own.version, len(own.manifest.lineage.fingerprints)), reverse=True
+        unneeded.values(),
+        key=lambda artifact: (artifact.version, len(artifact.manifest.lineage.fingerprints)),
+        reverse=True,
     )

@@ -23,12 +23,13 @@ Child = tuple[str, str]  # the model, and seed_N or tuning
 
 
 def child_of(entry: str) -> Child | None:
+    """Return the MLflow child run that a catalog entry belongs to, or None if it belongs to the parent."""
     found = re.fullmatch(r"[^.]+\.([^.]+)\.(?:(seed_\d+)\.\w+|tuning)", entry)
     return (found[1], found[2] or "tuning") if found else None
 
 
 class Record(BaseModel):
-    """What one node adds to its child run. It is stored beside the node's outputs, so reuse can repeat it."""
+    """What one node logs in its MLflow child run. It is stored with the outputs, so reuse can log it again."""
 
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64", ser_json_inf_nan="constants")
 
@@ -38,10 +39,14 @@ class Record(BaseModel):
 
 
 def as_parameters(values: Mapping[str, Any]) -> dict[str, str]:
-    return {key: ", ".join(map(str, own)) if isinstance(own, list) else str(own) for key, own in flatten(values)}
+    """Flatten nested settings into MLflow parameters: dotted keys and text values."""
+    return {
+        key: ", ".join(map(str, value)) if isinstance(value, list) else str(value) for key, value in flatten(values)
+    }
 
 
 def record_node(parameters: Mapping[str, Any], inputs: Mapping[str, Any], outputs: Mapping[str, Any]) -> Record:
+    """Collect the parameters, metrics and files that a node logs. They are empty if it has no child run."""
     record, settings = Record(), dict(parameters)
     if not (child := child_of(next(iter(outputs)))):
         return record
@@ -54,7 +59,7 @@ def record_node(parameters: Mapping[str, Any], inputs: Mapping[str, Any], output
         record.files |= {f"{name}.csv": table.to_csv(index=False).encode() for name, table in facts.tables.items()}
         if facts.curve is not None:
             points = facts.curve.set_index(facts.curve.columns[0]).stack().dropna()
-            record.metrics += [(f"training/{name}", float(own), int(step)) for (step, name), own in points.items()]
+            record.metrics += [(f"training/{name}", float(value), int(step)) for (step, name), value in points.items()]
             if len(facts.curve) > 1:
                 record.files["learning_curves.png"] = curve_figure(facts.curve)
     record.parameters = as_parameters(settings)
@@ -86,7 +91,7 @@ def _facts(artifact: object) -> _Facts:
             return _Facts(metrics={f"final/{name}": value for name, value in artifact.measures.items()})
         case SessionResults():
             means = artifact.means().stack()
-            metrics = {f"{artifact.protocol}/{mode}/{name}": own for (mode, name), own in means.items()}
+            metrics = {f"{artifact.protocol}/{mode}/{name}": value for (mode, name), value in means.items()}
             tables = {"choices_by_fold": pd.DataFrame(artifact.choices)} if artifact.choices else {}
             return _Facts(metrics=metrics, tables=tables)
     return _Facts()

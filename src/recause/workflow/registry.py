@@ -1,4 +1,4 @@
-"""The models that users take away, in MLflow's model registry."""
+"""Registering recommenders and planners in MLflow's model registry."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -20,13 +20,16 @@ def is_registrable(entry: str) -> bool:
 
 
 def register(
-    client: MlflowClient, run: str, own: ArtifactVersion, entry: ArtifactDataset, run_tags: Mapping[str, str]
+    client: MlflowClient, run: str, artifact: ArtifactVersion, entry: ArtifactDataset, run_tags: Mapping[str, str]
 ) -> str:
-    """Returns the model's URI, which is also a tag of the run. If it is the latest version already, it stays so."""
-    dataset, kind = own.entry.split(".")
-    name, fingerprints = f"recause-{dataset}-{kind}", own.lineage.fingerprints
+    """Register a stored model in MLflow, tag the run with the model's URI, and return the URI.
+
+    If the latest registered version is already this model, no new one is made.
+    """
+    dataset, kind = artifact.entry.split(".")
+    name, fingerprints = f"recause-{dataset}-{kind}", artifact.lineage.fingerprints
     latest = client.search_model_versions(f"name = '{name}'", max_results=1, order_by=["version_number DESC"])
-    if latest and latest[0].tags.get("fingerprint") == fingerprints[own.entry]:
+    if latest and latest[0].tags.get("fingerprint") == fingerprints[artifact.entry]:
         version = latest[0]
     else:
         from recause.serving.mlflow_model import write_mlflow_model  # loads all of mlflow.pyfunc
@@ -37,9 +40,9 @@ def register(
         with suppress(MlflowException):  # it exists; any other cause fails the next call too
             client.create_registered_model(name)
         tags = {
-            "catalog_entry": own.entry,
-            "catalog_version": own.version,
-            "fingerprint": fingerprints[own.entry],
+            "catalog_entry": artifact.entry,
+            "catalog_version": artifact.version,
+            "fingerprint": fingerprints[artifact.entry],
             "data_fingerprint": fingerprints[f"{dataset}.log"],
             "recause_version": run_tags["recause_version"],
         }

@@ -8,15 +8,15 @@ from recause.workflow.records import Record
 
 
 def reuse(job: Job) -> tuple[list[ArtifactVersion], Record] | None:
-    """The job's outputs and their record, if every one is stored and whole."""
+    """Return the job's outputs and their record from an earlier run, or None unless all are stored and whole."""
     recipe, found = job.recipe, []
     for name, entry in job.outputs.items():
         if not (match := _find(name, entry, recipe)):
             return None
         found.append(match)
-    if len({own.lineage.fingerprints[own.entry] for own, _ in found}) > 1:
+    if len({artifact.lineage.fingerprints[artifact.entry] for artifact, _ in found}) > 1:
         return None  # a raw file changed while one of them was read
-    return [_bring_forward(job, own) for own, _ in found], found[0][1]
+    return [_bring_forward(job, artifact) for artifact, _ in found], found[0][1]
 
 
 def _find(name: str, entry: ArtifactDataset, recipe: str) -> tuple[ArtifactVersion, Record] | None:
@@ -31,11 +31,14 @@ def _find(name: str, entry: ArtifactDataset, recipe: str) -> tuple[ArtifactVersi
     return None
 
 
-def _bring_forward(job: Job, own: ArtifactVersion) -> ArtifactVersion:
-    """Later runs and notebooks read the newest version, so an older one is copied. So is every table and figure."""
-    entry = job.outputs[own.entry]
-    if own.version == entry.store.versions()[0] and not entry.is_reported:
-        return own
-    manifest = own.manifest.model_copy(update={"read": job.read})
-    entry.save_copy(own.version, manifest)
-    return ArtifactVersion(own.entry, job.run_id, manifest)
+def _bring_forward(job: Job, artifact: ArtifactVersion) -> ArtifactVersion:
+    """Copy a reused artifact into this run's version, unless it is already the newest.
+
+    Later runs and notebooks read the newest version. Tables and figures are always copied.
+    """
+    entry = job.outputs[artifact.entry]
+    if artifact.version == entry.store.versions()[0] and not entry.is_reported:
+        return artifact
+    manifest = artifact.manifest.model_copy(update={"read": job.read})
+    entry.save_copy(artifact.version, manifest)
+    return ArtifactVersion(artifact.entry, job.run_id, manifest)

@@ -19,6 +19,8 @@ from recause.workflow.workers import ThisProcess, local_count
 
 
 class TrackedRunner(SequentialRunner):
+    """A Kedro runner that checks and pins a pipeline's inputs, then passes the `Run` to `then` to execute."""
+
     def __init__(self, request: Request, then: Callable[[Run], None]) -> None:
         super().__init__()
         self._request, self._then = request, then
@@ -47,6 +49,6 @@ class TrackedRunner(SequentialRunner):
         if not pipeline.nodes:
             raise RecauseError("There is nothing to run with these parameters.")
         known = preflight.pin_inputs(pipeline, request.load_versions)
-        stored = Lineage.merged(own.lineage for own in known.values())
+        stored = Lineage.merged(artifact.lineage for artifact in known.values())
         require_same_parameters(request.given_parameters, parameters, stored)
         self._then(Run(request, run_id, parameters, pipeline, preflight, known, notices, ThisProcess(hook_manager)))

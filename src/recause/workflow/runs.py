@@ -1,4 +1,4 @@
-"""Checked runs from start to end: tracking, the nodes, and the closing tables."""
+"""Executing checked runs: MLflow tracking, the nodes, and the closing tables."""
 
 import gc
 from collections import Counter
@@ -48,7 +48,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Run:
-    """Of one data set. `known` are the stored inputs that it reads."""
+    """A run on one data set, checked and ready to execute. `known` holds the stored inputs that it reads."""
 
     request: Request
     version: str
@@ -73,7 +73,10 @@ class Run:
 
 
 def carry_out(runs: Sequence[Run]) -> None:
-    """They share the first one's workers. Each is stored, tracked and reported as if it ran alone."""
+    """Execute the runs together, on the first one's workers.
+
+    Each is stored, tracked and reported as if it ran alone.
+    """
     console, schedules = Console(markup=False, highlight=False), []
     with ExitStack() as stack:
         workers = stack.enter_context(open_workers(runs[0].request.execution, runs[0].here))
@@ -83,9 +86,9 @@ def carry_out(runs: Sequence[Run]) -> None:
         for run, tracker in zip(runs, trackers, strict=True):
             progress = RunProgress(bars, run.with_report, run.preflight.pipelines, run.dataset * (len(runs) > 1))
             config, watchers = run.request.execution, (tracker, progress)
-            own = run.here if isinstance(workers, ThisProcess) else workers  # so that its own session's hooks see it
+            pool = run.here if isinstance(workers, ThisProcess) else workers  # so that its session's hooks see it
             schedules.append(
-                Schedule(run.pipeline, run.preflight, run.known, config, run.version, run.here, own, watchers)
+                Schedule(run.pipeline, run.preflight, run.known, config, run.version, run.here, pool, watchers)
             )
         run_together(schedules)
         reports = list(map(_write_report, runs, schedules, strict=True))
@@ -97,20 +100,20 @@ def carry_out(runs: Sequence[Run]) -> None:
 
 @contextmanager
 def _tracking(run: Run) -> Iterator[Tracker]:
-    """The will stays unless the run ends well, so the next start tidies up after it."""
+    """Track one run in MLflow. If it fails, keep its cleanup record, so the next run can delete partial files."""
     from recause.workflow.tracking import TOKEN, Tracker, open_tidied_store  # loads MLflow, while workers start
 
     request, catalog = run.request, run.preflight.catalog
     client = open_tidied_store(request.workspace)
-    will = CleanupRecord(
+    cleanup = CleanupRecord(
         version=run.version,
         workspace=request.workspace,
         shelves=[catalog[name].store.url for name in run.with_report.all_outputs()],
         store=without_password(client.tracking_uri),
         token=uuid4().hex,
     )
-    will.deposit()
-    tags = request.tags | {TOKEN: will.token}
+    cleanup.save()
+    tags = request.tags | {TOKEN: cleanup.token}
     tracker = Tracker(client, request.workspace, request.name, run.parameters, tags, run.with_report, catalog)
     try:
         yield tracker
@@ -122,14 +125,17 @@ def _tracking(run: Run) -> Iterator[Tracker]:
         raise
     tracker.close("FINISHED")
     if request.execution.scheduler:
-        will.discard_unfinished()  # of workers that were lost
+        cleanup.discard_unfinished()  # of workers that were lost
     if not tracker.lost:
-        will.withdraw()
+        cleanup.delete()
 
 
 @contextmanager
 def _sparing_the_collector() -> Iterator[None]:
-    """The libraries leave many objects, which each full collection would otherwise walk again."""
+    """Hide existing objects from the garbage collector during the block.
+
+    The libraries leave many objects, which each full collection would otherwise walk again.
+    """
     gc.freeze()
     try:
         yield
@@ -139,7 +145,7 @@ def _sparing_the_collector() -> Iterator[None]:
 
 def _write_report(run: Run, schedule: Schedule) -> Report:
     notices = [*run.notices, *notices_of(schedule.known.values(), run.preflight.maker)]
-    made = {own.entry for outcome in schedule.outcomes if outcome.state != "left out" for own in outcome.made}
+    made = {artifact.entry for outcome in schedule.outcomes if outcome.state != "left out" for artifact in outcome.made}
     if not made:
         raise RecauseError("\n".join(notices))
     report = schedule.run_here(report_on(made, run.dataset, notices)).report

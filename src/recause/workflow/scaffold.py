@@ -28,7 +28,7 @@ source_dir = "."
 
 
 def shipped_conf() -> Path:
-    """A wheel carries the repository's conf/ inside the package."""
+    """Return the conf/ folder that comes with recause: inside the package in a wheel, or else the repository's."""
     package = Path(recause.__file__).parent
     return package / "conf" if (package / "conf").is_dir() else package.parents[1] / "conf"
 
@@ -41,7 +41,10 @@ def find_workspace() -> Path:
 
 
 def create_workspace(folder: Path) -> None:
-    """It gets its own copy of each environment. conf/base stays in the package, so that upgrades reach it."""
+    """Make a workspace in `folder`, with its own copy of each environment.
+
+    conf/base stays in the package, so that upgrades reach it.
+    """
     if taken := [name for name in ("conf", *_FILES) if (folder / name).exists()]:
         raise RecauseError(f"{folder} already has {taken[0]}, so it is left as it is.")
     try:

@@ -1,4 +1,4 @@
-"""Taking each node once its inputs are settled: leave it out, reuse it, or have it run."""
+"""Scheduling nodes: once its inputs are ready, each is left out, reused or run."""
 
 import heapq
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ from recause.workflow.workers import ThisProcess, Workers
 
 @dataclass
 class Schedule:
-    """For one run. `known` starts with its stored inputs, and gains every output."""
+    """Takes one run's nodes in dependency order. `known` starts with the stored inputs, and gains every output."""
 
     pipeline: Pipeline
     preflight: Preflight
@@ -57,7 +57,7 @@ class Schedule:
         return not self._graph.is_active()
 
     def collect_one(self) -> bool:
-        """Whether a job had ended."""
+        """Record the outcome of one finished job. Return whether there was one."""
         if finished := next((future for future in self.running if future.done()), None):
             job = self.running.pop(finished)
             self._collect(job, finished)
@@ -65,7 +65,7 @@ class Schedule:
         return finished is not None
 
     def take_one(self) -> bool:
-        """Whether a node was ready."""
+        """Start, reuse or leave out the next ready node. Return whether there was one."""
         for node in self._graph.get_ready():
             heapq.heappush(self._ready, self._places[node.name])
         if not self._ready:
@@ -78,13 +78,14 @@ class Schedule:
         return True
 
     def run_here(self, node: Node) -> Done:
+        """Run a node in this process, without reuse, and return its result."""
         job = self._job(node)
         future = self._start(job, self.here)
         self._collect(job, future)
         return future.result()
 
     def _settle(self, node: Node) -> Job | None:
-        """The node's job, unless it is left out or reused."""
+        """Leave out or reuse a node if possible. Otherwise return the job that runs it."""
         started = perf_counter()
         absent = [name for name in node.inputs if name in self.known and self.known[name].manifest.left_out]
         if not (remaining := without(node, absent)):
@@ -100,16 +101,18 @@ class Schedule:
         catalog = self.preflight.catalog
         inputs = {name: copy(catalog[name]) for name in node.inputs}
         values = {name.removeprefix("params:"): catalog[name].load() for name in inputs if is_parameter(name)}
-        parameters = {name: own.model_dump() if isinstance(own, BaseModel) else own for name, own in values.items()}
+        parameters = {
+            name: value.model_dump() if isinstance(value, BaseModel) else value for name, value in values.items()
+        }
         stored = [self.known[name] for name in inputs if name in self.known]
         return Job(
             node=node,
             inputs=inputs,
             outputs={name: copy(self._entry(name)) for name in node.outputs},
             parameters=parameters,
-            read={own.entry: own.version for own in stored},
+            read={artifact.entry: artifact.version for artifact in stored},
             lineage=Lineage.merged([self.preflight.require_agreement(stored), Lineage(parameters=parameters)]),
-            stamps={name: stamp for name, own in inputs.items() if (stamp := self._stamp(name, own)) is not None},
+            stamps={name: stamp for name, entry in inputs.items() if (stamp := self._stamp(name, entry)) is not None},
             code=code_hash(),
             threads=self.config.threads,
             # Generated data would differ with the device's random numbers.
@@ -118,7 +121,7 @@ class Schedule:
         )
 
     def _stamp(self, name: str, entry: AbstractDataset) -> Any:
-        """For an input with no lineage, something that changes whenever it may have."""
+        """Return a value that changes whenever an input with no lineage may have changed. None for other inputs."""
         if is_parameter(name) or isinstance(entry, ArtifactDataset | CheckpointDataset):
             return None  # a checkpoint only saves time
         return entry.stamps() if isinstance(entry, SourceDataset) else self.run_id
@@ -157,9 +160,9 @@ class Schedule:
         self._finish(Outcome(job.node, "left out", 0.0, job.read, made))
 
     def _finish(self, outcome: Outcome) -> None:
-        for own in outcome.made:
-            self.known[own.entry] = own
-            self._entry(own.entry).pin(own.version)
+        for artifact in outcome.made:
+            self.known[artifact.entry] = artifact
+            self._entry(artifact.entry).pin(artifact.version)
         self.outcomes.append(outcome)
         for watcher in self.watchers:
             watcher.node_finished(outcome)
@@ -172,10 +175,10 @@ class Schedule:
 
 
 def run_together(schedules: Sequence[Schedule]) -> None:
-    """On the same workers. A later one gets those that the earlier ones leave idle."""
-    while not all(own.is_finished for own in schedules):
-        if any(own.collect_one() for own in schedules):
+    """Run the schedules to their end on the same workers. A later one gets those that earlier ones leave idle."""
+    while not all(schedule.is_finished for schedule in schedules):
+        if any(schedule.collect_one() for schedule in schedules):
             continue
-        running = [future for own in schedules for future in own.running]
-        if not (len(running) < schedules[0].workers.slots() and any(own.take_one() for own in schedules)):
+        running = [future for schedule in schedules for future in schedule.running]
+        if not (len(running) < schedules[0].workers.slots() and any(schedule.take_one() for schedule in schedules)):
             wait(running, return_when=FIRST_COMPLETED)

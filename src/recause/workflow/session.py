@@ -24,8 +24,13 @@ if TYPE_CHECKING:
 
 
 class Session(KedroSession):
+    """A Kedro session that uses `TrackedRunner`, and accepts several environments, as in --env coat+yahoo."""
+
     def run(self, **options: Any) -> dict[str, Any]:  # type: ignore[override]
-        """Kedro wants a run to end inside its session, so each environment's begins inside the one before."""
+        """Check each environment's inputs, then run them all together.
+
+        Kedro wants a run to end inside its session, so each environment's begins inside the one before.
+        """
         with _short_errors(), sigterm_interrupts(), self._grid() as sessions:
             workers, outputs = self._execution(options.get("runner")), {}
             checked: list[Run] = []
@@ -33,16 +38,16 @@ class Session(KedroSession):
             def go_on(run: Run) -> None:
                 from recause.workflow.runs import carry_out
 
-                _require_own_entries(run, checked)
+                _require_separate_storage(run, checked)
                 checked.append(run)
                 if len(checked) == len(sessions):
                     carry_out(checked)
                 else:
                     shared = run.request.execution.model_dump(include={"workers", "scheduler"})
-                    outputs.update(sessions[len(checked)]._run_own(options, shared, go_on))
+                    outputs.update(sessions[len(checked)]._run_environment(options, shared, go_on))
 
             try:
-                return sessions[0]._run_own(options, workers, go_on) | outputs
+                return sessions[0]._run_environment(options, workers, go_on) | outputs
             except Exception as error:
                 if len(sessions) > max(1, len(checked)) and isinstance(shown := unwrapped(error), RecauseError):
                     raise RecauseError(f"{sessions[len(checked)].store['env']}: {shown}") from error
@@ -50,17 +55,22 @@ class Session(KedroSession):
 
     @contextmanager
     def _grid(self) -> Iterator[list[Any]]:
-        """A session for each environment."""
+        """Yield a session for each environment that --env names."""
         if len(names := environments(self.store.get("env"))) < 2:
             yield [self]
             return
         with ExitStack() as stack:
             yield [
-                stack.enter_context(self.create(self._project_path, self.save_on_close, name, own, self._conf_source))
-                for name, own in parameters_of_each(names, self.store.get("runtime_params", {})).items()
+                stack.enter_context(
+                    self.create(self._project_path, self.save_on_close, name, params, self._conf_source)
+                )
+                for name, params in parameters_of_each(names, self.store.get("runtime_params", {})).items()
             ]
 
-    def _run_own(self, options: dict[str, Any], workers: dict[str, Any], then: Callable[[Run], None]) -> dict[str, Any]:
+    def _run_environment(
+        self, options: dict[str, Any], workers: dict[str, Any], then: Callable[[Run], None]
+    ) -> dict[str, Any]:
+        """Lock and check the run of this session's environment, then pass it to `then`."""
         with living(self._project_path, self.session_id) as version:
             self.session_id = self._store["session_id"] = version
             self._check(options)
@@ -80,7 +90,7 @@ class Session(KedroSession):
             return super().run(**options)
 
     def _execution(self, runner: AbstractRunner | None) -> dict[str, Any]:
-        """What --runner changes in the `execution` parameters."""
+        """Return the `execution` parameters that --runner overrides."""
         if runner is None or ("cli" in self.store and not self.store["cli"]["params"].get("runner", "given")):
             return {}  # the command line passes a SequentialRunner even when none is named
         if type(runner) is SequentialRunner:
@@ -118,16 +128,17 @@ class Session(KedroSession):
         return tags
 
 
-def _require_own_entries(run: Run, others: list[Run]) -> None:
+def _require_separate_storage(run: Run, others: list[Run]) -> None:
     if any(
-        (own.dataset, own.request.execution.storage) == (run.dataset, run.request.execution.storage) for own in others
+        (other.dataset, other.request.execution.storage) == (run.dataset, run.request.execution.storage)
+        for other in others
     ):
         raise RecauseError(f"An earlier environment also stores {run.dataset}. Give one its own execution.storage.")
 
 
 @contextmanager
 def _short_errors() -> Iterator[None]:
-    """On the command line, a user's mistake is one message and no traceback."""
+    """Unwrap the errors that a user can fix. On the command line, show one message and no traceback."""
     try:
         yield
     except Exception as error:

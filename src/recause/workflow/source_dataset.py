@@ -16,10 +16,12 @@ _TIMEOUT_SECONDS = 20
 
 
 class SourceDataset(AbstractDataset[None, SourceFiles]):
-    """The folder or archive that the `source` parameter names, or else `filepath`, downloaded from `url`.
+    """A read-only catalog entry for a data set's raw files.
 
-    An `optional` entry is the one file that `filepath` names. If it cannot be had, a run leaves out what needs
-    it. Nothing is downloaded when `source` is given. In the catalog, `parameter` may name another than `source`.
+    It loads the folder or archive that the `source` parameter names, or else `filepath`, downloaded from `url`. Nothing
+    is downloaded when `source` is given. In the catalog, `parameter` may name another than `source`.
+
+    An `optional` entry is the one file that `filepath` names. If it cannot be had, a run leaves out what needs it.
     """
 
     def __init__(
@@ -38,6 +40,7 @@ class SourceDataset(AbstractDataset[None, SourceFiles]):
 
     @cached_property
     def files(self) -> SourceFiles:
+        """The raw files, downloaded first if need be."""
         if self._source is not None:
             given = SourceFiles(Path(self._source).expanduser())
             if not self.optional or given.has(self._path.name):
@@ -51,10 +54,13 @@ class SourceDataset(AbstractDataset[None, SourceFiles]):
         return SourceFiles(self._path)
 
     def stamps(self) -> list[tuple[str, int, int, int]]:
-        """Each file's path, size and times. A write moves the change time even if the other is set back."""
+        """Return each file's path, size, modification time and change time.
+
+        A write moves the change time even if the modification time is set back.
+        """
         root = self.files.path.resolve()
         paths = sorted(root / member for member in self.files.members) if root.is_dir() else [root]
-        return [(str(path), (own := path.stat()).st_size, own.st_mtime_ns, own.st_ctime_ns) for path in paths]
+        return [(str(path), (stat := path.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns) for path in paths]
 
     @property
     def _instructions(self) -> str:

@@ -17,6 +17,7 @@ FOLDER = "data/mlflow"
 
 
 def tracking_uri(workspace: Path) -> str:
+    """Return MLFLOW_TRACKING_URI if it is set, or else the URI of the workspace's SQLite store."""
     return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{(workspace / FOLDER / 'mlflow.db').as_posix()}"
 
 
@@ -25,13 +26,14 @@ def is_server(uri: str) -> bool:
 
 
 def _lock(workspace: Path) -> FileLock:
-    """Two processes that create the store or an experiment at once would crash."""
+    """Return the lock for creating the store or an experiment. Two processes that did so at once would crash."""
     (workspace / FOLDER).mkdir(parents=True, exist_ok=True)
     return FileLock(workspace / FOLDER / "lock")
 
 
 def open_store(workspace: Path) -> MlflowClient:
     # MLflow's own patience with a dead server is several minutes.
+    """Return a client of the workspace's MLflow store, having checked that it answers."""
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "20")
     from mlflow import MlflowClient
@@ -54,7 +56,7 @@ def without_password(uri: str) -> str:
 
 
 def trouble(uri: str, error: Exception) -> str:
-    """One line."""
+    """Describe a failure of the MLflow store in one line, without its password."""
     shown = without_password(uri)
     silent = "Max retries" in str(error) or "timeout exception" in str(error)
     cause = "it does not answer" if silent else str(error).replace(uri, shown).partition("\n")[0]
@@ -62,6 +64,7 @@ def trouble(uri: str, error: Exception) -> str:
 
 
 def experiment_id(client: MlflowClient, workspace: Path, dataset: str) -> str:
+    """Return the id of a data set's MLflow experiment, creating it if need be."""
     name = f"recause-{dataset}"
     with _lock(workspace):
         if experiment := client.get_experiment_by_name(name):
@@ -74,7 +77,7 @@ def experiment_id(client: MlflowClient, workspace: Path, dataset: str) -> str:
 
 
 def latest_runs_page(client: MlflowClient) -> str:
-    """The UI's address for the experiment that ran last. Its front page is about tracing, not training."""
+    """Return the MLflow UI's page for the experiment that ran last. Its front page is about tracing, not training."""
     experiments = [experiment.experiment_id for experiment in client.search_experiments()]
     runs = client.search_runs(experiments, max_results=1)
     page = f"/{runs[0].info.experiment_id}/runs" if runs else ""

@@ -38,7 +38,10 @@ class _OpenRun:
 
 
 class Tracker:
-    """If the store fails after the run has begun, `lost` says why and the run goes on untracked."""
+    """Logs one run to MLflow as its nodes finish.
+
+    If the store fails after the run has begun, `lost` says why and the run goes on untracked.
+    """
 
     def __init__(
         self,
@@ -77,8 +80,8 @@ class Tracker:
             if child := child_of(outcome.node.outputs[0]):
                 self._log_child(child, outcome)
             elif outcome.state != "left out":
-                for own in outcome.made:
-                    self._attach(own)
+                for artifact in outcome.made:
+                    self._attach(artifact)
 
     def node_failed(self, node: Node) -> None:
         if not self.lost and (child := child_of(node.outputs[0])):
@@ -86,7 +89,7 @@ class Tracker:
                 self._client.set_terminated(self._open[child].id, "FAILED")
 
     def close(self, status: str, reason: str = "") -> None:
-        """Children that are still unfinished are KILLED."""
+        """End the parent run with `status`, and log its summaries. Children that are still unfinished are KILLED."""
         if self.lost:
             return
         with self._surviving():
@@ -98,6 +101,7 @@ class Tracker:
 
     @contextmanager
     def _surviving(self) -> Iterator[None]:
+        """Delay interrupts during the block, and note a failure of the store in `lost` instead of raising it."""
         try:
             with uninterrupted():
                 yield
@@ -135,10 +139,10 @@ class Tracker:
         run.end += int(1000 * outcome.seconds)
         run.states.add(outcome.state)
         record, now = outcome.record, int(1000 * time.time())
-        parameters = {key: own for key, own in record.parameters.items() if key not in run.parameters}
+        parameters = {key: value for key, value in record.parameters.items() if key not in run.parameters}
         run.parameters |= parameters.keys()
         tags = {f"read.{name}": version for name, version in outcome.read.items()}
-        tags |= {f"{_VERBS[outcome.state]}.{own.entry}": own.version for own in outcome.made}
+        tags |= {f"{_VERBS[outcome.state]}.{artifact.entry}": artifact.version for artifact in outcome.made}
         tags["reused"] = "no" if "reused" not in run.states else "partly" if "ran" in run.states else "yes"
         self._client.log_batch(
             run.id,
@@ -148,20 +152,22 @@ class Tracker:
         )
         self._log_files(run.id, record.files)
 
-    def _attach(self, own: ArtifactVersion) -> None:
-        entry = self._catalog[own.entry]
+    def _attach(self, artifact: ArtifactVersion) -> None:
+        entry = self._catalog[artifact.entry]
         if entry.is_reported:
             with entry.opened() as path:
                 self._client.log_artifact(self._parent, str(path))
-        elif is_registrable(own.entry):
-            self.registered.append(register(self._client, self._parent, own, entry, self._tags))
+        elif is_registrable(artifact.entry):
+            self.registered.append(register(self._client, self._parent, artifact, entry, self._tags))
 
     def _summaries(self) -> dict[str, bytes]:
         made: dict[str, dict[str, str]] = {verb: {} for verb in _VERBS.values()}
         for outcome in self._outcomes:
-            made[_VERBS[outcome.state]] |= {own.entry: own.version for own in outcome.made}
-        ours = {own.entry for outcome in self._outcomes for own in outcome.made}
-        read = {name: own for outcome in self._outcomes for name, own in outcome.read.items() if name not in ours}
+            made[_VERBS[outcome.state]] |= {artifact.entry: artifact.version for artifact in outcome.made}
+        ours = {artifact.entry for outcome in self._outcomes for artifact in outcome.made}
+        read = {
+            name: version for outcome in self._outcomes for name, version in outcome.read.items() if name not in ours
+        }
         return {
             "catalog_versions.json": json.dumps({"read": read, **made}, indent=1).encode(),
             "nodes.csv": slowest_first(self._outcomes).to_csv(index=False).encode(),
@@ -176,25 +182,30 @@ class Tracker:
 
 
 def open_tidied_store(workspace: Path) -> MlflowClient:
-    """First deletes what dead runs left half-written, since the disk may be full. Then marks those runs."""
+    """Clean up after dead runs, and return a client of the MLflow store.
+
+    Their half-written files are deleted first, since the disk may be full. Then they are marked as KILLED.
+    """
     dead = cleanup_records(workspace)
-    for will in dead:
+    for cleanup in dead:
         with suppress(Exception):  # that run's storage may be out of reach, which is no reason to stop this one
-            will.discard_unfinished()
+            cleanup.discard_unfinished()
     client = open_store(workspace)
-    for will in dead:
-        if will.store == without_password(client.tracking_uri):
+    for cleanup in dead:
+        if cleanup.store == without_password(client.tracking_uri):
             try:
-                _end_runs(client, will.token, "The process died, or lost this store, before the run ended.")
+                _end_runs(client, cleanup.token, "The process died, or lost this store, before the run ended.")
             except Exception as error:  # as in `open_store`
                 raise RecauseError(trouble(client.tracking_uri, error)) from error
-            will.withdraw()
+            cleanup.delete()
     return client
 
 
 def _end_runs(client: MlflowClient, token: str, note: str = "") -> None:
     """Mark as KILLED whatever one `kedro run` still has running."""
-    experiments = [own.experiment_id for own in client.search_experiments(filter_string="name LIKE 'recause-%'")]
+    experiments = [
+        experiment.experiment_id for experiment in client.search_experiments(filter_string="name LIKE 'recause-%'")
+    ]
     running = f"tags.`{TOKEN}` = '{token}' and attributes.status = 'RUNNING'"
     for run in client.search_runs(experiments, running, max_results=50_000):
         if note:

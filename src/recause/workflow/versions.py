@@ -17,14 +17,17 @@ _UNFINISHED = ".unfinished-"
 
 
 class VersionStore(ABC):
-    """A version exists once its `MANIFEST` file does, and all its other files are there by then."""
+    """The stored versions of one catalog entry.
+
+    A version exists once its `MANIFEST` file does, and all its other files are there by then.
+    """
 
     def __init__(self, url: str, files: AbstractFileSystem, path: str) -> None:
         self.url, self._files, self.path = url, files, path
 
     @abstractmethod
     def versions(self) -> list[str]:
-        """Newest first."""
+        """List the complete versions, newest first."""
 
     def has(self, version: str) -> bool:
         return bool(self._files.isfile(f"{self.path}/{version}/{MANIFEST}"))
@@ -34,11 +37,11 @@ class VersionStore(ABC):
 
     @abstractmethod
     def open(self, version: str) -> AbstractContextManager[Path]:
-        """A version as a local folder."""
+        """Provide a version as a local folder."""
 
     @abstractmethod
     def scratch(self, version: str) -> AbstractContextManager[Path]:
-        """An empty folder to fill and publish."""
+        """Provide an empty local folder to fill and then publish."""
 
     @abstractmethod
     def publish(self, folder: Path, version: str) -> None: ...
@@ -48,13 +51,14 @@ class VersionStore(ABC):
         """Delete what a run that has ended left half-written."""
 
     def remove(self, version: str) -> None:
+        """Delete a version. Its manifest goes first, so a partly deleted version is never read."""
         self._files.rm_file(f"{self.path}/{version}/{MANIFEST}")
         with suppress(FileNotFoundError):  # an object store has no empty folders
             self._files.rm(f"{self.path}/{version}", recursive=True)
 
 
 class FolderStore(VersionStore):
-    """Writes aside, and renames into place."""
+    """Versions in a local folder. Each is written to a temporary folder, and renamed into place."""
 
     def versions(self) -> list[str]:
         return sorted((path.parent.name for path in Path(self.path).glob(f"*/{MANIFEST}")), reverse=True)
@@ -78,7 +82,10 @@ class FolderStore(VersionStore):
 
 
 class ObjectStore(VersionStore):
-    """Object stores cannot rename a folder, but each object appears whole. So the manifest is uploaded last."""
+    """Versions in an object store, such as S3.
+
+    It cannot rename a folder, but each object appears whole. So the manifest is uploaded last.
+    """
 
     def versions(self) -> list[str]:
         paths = (PurePosixPath(path) for path in self._files.find(self.path))
@@ -106,6 +113,7 @@ class ObjectStore(VersionStore):
 
 
 def file_system(url: str) -> tuple[AbstractFileSystem, str]:
+    """Return the fsspec file system of a path or URL, and the path within it."""
     try:
         return url_to_fs(url, use_listings_cache=False)  # other processes write there too
     except (ImportError, ValueError) as error:
@@ -113,6 +121,7 @@ def file_system(url: str) -> tuple[AbstractFileSystem, str]:
 
 
 def require_reachable(url: str) -> None:
+    """Raise if `url` is in a remote bucket that cannot be listed."""
     files, path = file_system(url)
     if not isinstance(files, LocalFileSystem):
         try:
@@ -122,5 +131,6 @@ def require_reachable(url: str) -> None:
 
 
 def store_at(url: str) -> VersionStore:
+    """Return a `FolderStore` for a local path, or else an `ObjectStore`."""
     files, path = file_system(url)
     return (FolderStore if isinstance(files, LocalFileSystem) else ObjectStore)(url, files, path)

@@ -29,14 +29,18 @@ _NO_LEAK_CHECK = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}  # loky would take a larg
 
 
 class Workers(Protocol):
+    """Something that runs jobs: this process, a pool of local processes, or a Dask cluster."""
+
     def slots(self) -> int:
-        """How many jobs to have submitted at once."""
+        """Return how many jobs to have submitted at once."""
 
     def submit(self, job: Job) -> Future[Done]: ...
 
 
 @dataclass(frozen=True)
 class ThisProcess:
+    """Runs each job as it is submitted, in the calling process and with the session's hooks."""
+
     hook_manager: PluginManager
 
     def slots(self) -> int:
@@ -79,10 +83,12 @@ def _run_job(job: Job) -> Done:
 
 
 def local_count(config: ExecutionConfig) -> int:
+    """Return the number of local workers: as configured, or else as many as the cores allow, up to 4."""
     return config.workers or max(1, min(loky.cpu_count() // config.threads, _MOST_BY_DEFAULT))
 
 
 def open_workers(config: ExecutionConfig, here: ThisProcess) -> AbstractContextManager[Workers]:
+    """Open the workers that `config` asks for: a Dask cluster, local processes, or `here` if one is enough."""
     if config.scheduler:
         return _cluster(config.scheduler)
     return _pool(count) if (count := local_count(config)) > 1 else nullcontext(here)

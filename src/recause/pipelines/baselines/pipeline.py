@@ -1,4 +1,4 @@
-"""The baselines and the control, through the very nodes that fit ReCRec."""
+"""Fit the baselines and the control, with the same nodes that fit ReCRec."""
 
 from kedro.pipeline import Pipeline
 

@@ -20,12 +20,13 @@ def gather_seeds(*seeds: UserMetrics) -> UserMetrics:
 
 
 def rank_models(metric: str, *results: UserMetrics, dataset: str) -> tuple[pd.DataFrame, pd.DataFrame, bytes]:
+    """Return the leaderboard, the paired comparisons and the leaderboard's figure."""
     board = leaderboard(dataset, results, metric)
     return board, comparisons(dataset, results, metric), leaderboard_figure(board, metric)
 
 
 def export_best(log: Log, origin: Origin, board: pd.DataFrame, *searches: Choices) -> Recommender:
-    """Of these models, the leaderboard's first, fitted on the whole log."""
+    """Refit on the whole log the model of `searches` that is highest on the leaderboard."""
     ranking = list(board["model"])
     best = min(searches, key=lambda choices: ranking.index(choices.model))
     try:
@@ -35,12 +36,14 @@ def export_best(log: Log, origin: Origin, board: pd.DataFrame, *searches: Choice
 
 
 def export_demo(log: Log, random_rows: Log, board: pd.DataFrame, *searches: Choices) -> Recommender:
+    """Refit the demo world's best model on the whole log, calibrating it on the random rows."""
     return export_best(log, Origin(columns=Columns(label=CLICK), random_rows=random_rows), board, *searches)
 
 
 def export_explainer(
     best: Recommender, log: Log, origin: Origin, board: pd.DataFrame, *searches: Choices
 ) -> Recommender:
+    """Return a recommender that can find under-exposed items: `best` if it can, or else the best model that can."""
     able = [choices for choices in searches if choices.model in _EXPLAINING]
     if not (best.basis or able):
         raise UnsuitedError(f"Under-exposed items are found by {', '.join(_EXPLAINING)}, and none of those ran.")

@@ -13,17 +13,20 @@ from recause.planning.taobao.environment import uniform_log
 def read_user_files(
     source: SourceFiles, reading: Reading, *others: SourceFiles, names: list[str]
 ) -> tuple[Log, Origin]:
+    """Read a user's log. `names` says what each of the `others` files is, such as item_features."""
     paths = {name: files.path for name, files in zip(names, others, strict=True)}
     return read_user_log(source.path, reading, "reading.{}", **paths)
 
 
 def hold_out_user_log(log: Log, origin: Origin, protocols: list[Protocol]) -> HeldOut:
+    """Choose the test rows: the random rows, or logged clicks if there are none or the protocol is `logged`."""
     if origin.random_rows is None or "logged" in protocols:
         return hold_out_logged(log)
     return hold_out(log, origin.random_rows, protocols)
 
 
 def count_rows(log: Log, held_out: HeldOut | None = None) -> pd.DataFrame:
+    """Tabulate the numbers of users, items, rows and clicks, for the report."""
     counts = {
         **log.counts,
         "Users": len(log.users),
@@ -38,6 +41,7 @@ def count_rows(log: Log, held_out: HeldOut | None = None) -> pd.DataFrame:
 def log_actions(
     files: SourceFiles, networks: taobao.Networks, config: taobao.TaobaoConfig
 ) -> tuple[taobao.ActionLog, pd.DataFrame]:
+    """Return Taobao's log and its counts: the published log if present, or else one of uniform random actions."""
     log = taobao.read_log(files) if files.has(taobao.DATASET) else uniform_log(networks, config)
     origin = taobao.DATASET if log.is_published else "uniform random actions"
     counts = {f"Logged rows, from {origin}": len(log.clicks), "Logged clicks": int(log.clicks.sum())}

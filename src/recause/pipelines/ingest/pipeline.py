@@ -1,4 +1,4 @@
-"""A source, or the generated world, becomes a log and whatever tests it."""
+"""Read a source, or generate the demo world, to make a log and its test data."""
 
 from kedro.pipeline import Pipeline
 

@@ -21,6 +21,7 @@ from recause.serving.planner import Planner
 
 
 def make_rules(config: EnvironmentConfig, log: Any, truth: Any, *, dataset: str, domain: Domain) -> Any:
+    """Build the specification of the environment that the policies play in."""
     return domain.make_spec(config, log, truth, dataset)
 
 
@@ -34,6 +35,7 @@ def train(
     domain: Domain,
     seed: int,
 ) -> Planners:
+    """Train one seed's planners in the simulator, resuming from a checkpoint in `store` if there is one."""
     agents = domain.make_agents(rules, model, simulator, config.network, seed)
     return Planners.trained(agents, simulator, config, seed, store and store(rules, model, simulator, config, seed))
 
@@ -41,13 +43,17 @@ def train(
 def play(
     rules: Any, truth: Any, model: Any = None, plan: Any = None, *, domain: Domain, policy: Policy, seed: int
 ) -> SessionResults:
+    """Play one policy's sessions with one seed, given the user model and plan that it needs."""
     return domain.play(rules, truth, model, plan, policy, seed)
 
 
 def export_planner(
     log: Log, rules: EnvironmentSpec, truth: Truth, model: UserModel, planners: Planners, *, policy: Policy
 ) -> Planner:
-    """The variant that earns most without repeats. The tables score that choice on users who had no part in it."""
+    """Export the trained variant that earns the most reward without repeats.
+
+    The tables score that choice on users who had no part in it.
+    """
     agents, world = (
         make_agents(rules, model, planners.simulator, planners.config.network),
         true_environment(rules, truth),
@@ -65,5 +71,6 @@ def gather_seeds(*seeds: SessionResults) -> SessionResults:
 
 
 def rank_policies(*results: SessionResults) -> tuple[pd.DataFrame, pd.DataFrame, bytes]:
+    """Return the table of the policies' results, their paired comparisons and the figure."""
     table = planning_table(results)
     return table, planning_comparisons(results), planning_figure(table)

@@ -16,8 +16,10 @@ from recause.reports.figures.planning import sessions_figure
 
 
 def played_policies(parameters: Parameters) -> list[Policy]:
-    """A simulated environment has no true rewards for a policy to know."""
-    return [own for own in parameters.chosen_policies() if not (own.takes == "truth" and parameters.is_user_log)]
+    """Return the chosen policies. For a user's log, drop those that need true rewards, since it has none."""
+    return [
+        policy for policy in parameters.chosen_policies() if not (policy.takes == "truth" and parameters.is_user_log)
+    ]
 
 
 def create_pipeline(parameters: Parameters) -> Pipeline:

@@ -21,6 +21,10 @@ def search(
     *parts: Tried,
     model: Model[Any],
 ) -> Choices:
+    """Choose a model's settings for each fold, or take those from `tune` if they still apply.
+
+    `given` holds the user's settings, and `parts` the trials that other nodes have already fitted.
+    """
     task = SearchTask(log, held_out, config.metric)
     ready = _already_tuned(task, model, given, config, tuned)
     return ready or choose_settings(model, task, given, config.trials, parts)
@@ -37,6 +41,7 @@ def try_some(
     part: int,
     parts: int,
 ) -> Tried:
+    """Fit one part of a search round's trials, or none if the settings from `tune` still apply."""
     task = SearchTask(log, held_out, config.metric)
     if _already_tuned(task, model, given, config, tuned):
         return Tried(configs=[], trials=[])
@@ -51,8 +56,10 @@ def _already_tuned(
 
 
 def train(log: Log, held_out: HeldOut, choices: Choices, *, model: Model[Any], seed: int) -> CrossFit:
+    """Fit the settings chosen for each fold, with one seed."""
     return cross_fit(model, SearchTask(log, held_out, choices.metric), choices, seed)
 
 
 def list_settings(*searches: Choices) -> pd.DataFrame:
+    """Tabulate the settings that each search chose for each fold."""
     return pd.concat([choices.describe() for choices in searches], ignore_index=True)

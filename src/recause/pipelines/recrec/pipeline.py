@@ -12,6 +12,7 @@ from recause.pipelines.wiring import step
 
 
 def is_recrec(model: str) -> bool:
+    """Return whether a model belongs to the recrec pipeline. The control without exposure counts as a baseline."""
     return model.startswith("recrec") and model != "recrec-no-exposure"
 
 
@@ -20,6 +21,7 @@ def create_pipeline(parameters: Parameters) -> Pipeline:
 
 
 def fit_models(group: str, names: list[str], parameters: Parameters) -> Pipeline:
+    """Build the nodes that search each named model's settings, and fit it with each seed."""
     entry = parameters.entry
     data = [entry("log"), entry("held_out")]
     nodes = []
@@ -55,13 +57,19 @@ def in_rounds(
     kind: str,
     rounds: Sequence[Mapping[str, Any]],
 ) -> list[Node]:
-    """The parts of a search's rounds, given each round's keywords. A part also takes those of all earlier rounds."""
+    """Build a node for each part of each round of a search.
+
+    `rounds` holds each round's keyword arguments. A part also takes the outputs of all earlier rounds.
+    """
     nodes: list[Node] = []
     parts = parameters.execution.search_parts
-    for number, own in enumerate(rounds, 1):
+    for number, keywords in enumerate(rounds, 1):
         taken = [*inputs, *(node.outputs[0] for node in nodes)]
         for part in range(parts):
-            label, fixed = f"round_{number}_part_{part}", {"model": models[model], "part": part, "parts": parts, **own}
+            label, fixed = (
+                f"round_{number}_part_{part}",
+                {"model": models[model], "part": part, "parts": parts, **keywords},
+            )
             output = parameters.entry(model, f"{label}_{kind}")
             nodes.append(step(f"{group}.{model}.{label}", function, taken, output, **fixed))
     return nodes

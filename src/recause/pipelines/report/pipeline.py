@@ -13,6 +13,7 @@ REPORT_NODE = "write_report"
 
 
 def report_on(entries: Collection[str], dataset: str, notices: Sequence[str] = ()) -> Node:
+    """Build the node that writes the report, from those of `entries` that a section can use."""
     parts = [part for part in PARTS if f"{dataset}.{part}" in entries]
     inputs = [f"{dataset}.{part}" for part in parts]
     return step(REPORT_NODE, write_report, inputs, f"{dataset}.report", dataset=dataset, parts=parts, notices=notices)

@@ -39,7 +39,7 @@ def vary_exit_rule(
     dataset: str,
     domain: Domain,
 ) -> pd.DataFrame:
-    """The rule's window grows, or for continuous actions its distance."""
+    """Score a policy at each level of the exit rule: its window, or for continuous actions its distance."""
     setting, tables = domain.exit_setting, []
     for level in levels:
         changed = config.model_copy(update={"exit": config.exit.model_copy(update={setting: level})})
@@ -67,7 +67,10 @@ def vary_decays(
     fitted: float,
     seeds: Sequence[int],
 ) -> pd.DataFrame:
-    """One decay in the user model, against each in the simulator. Empty for a log without times."""
+    """Score cirs with the decay `fitted` in the user model, and each of `levels` in the simulator.
+
+    The table is empty for a log without times.
+    """
     if not repetition.step_seconds:
         return pd.DataFrame(columns=["mode", "metric"])
     fixed, tables = config.model_copy(update={"decay_steps": fitted}), []

@@ -25,6 +25,8 @@ def create_pipeline(parameters: Parameters) -> Pipeline:
 
 
 class Part(NamedTuple):
+    """One node of a study: its function, catalog inputs and fixed keyword arguments."""
+
     function: Callable[..., pd.DataFrame]
     inputs: list[str]
     fixed: Mapping[str, Any] = {}
@@ -33,16 +35,17 @@ class Part(NamedTuple):
 def study(
     parameters: Parameters, title: str, draw: Callable[[pd.DataFrame, str], bytes], parts: Mapping[str, Part]
 ) -> list[Node]:
+    """Build a node for each part of a study, and one that gathers and draws them. Empty if it is not asked for."""
     if title not in parameters.studies.run or not parts:
         return []
     tables = {name: parameters.entry(name, f"{title}_part") for name in parts}
     nodes = [
-        step(f"studies.{title}.{name}", own.function, own.inputs, tables[name], **own.fixed)
-        for name, own in parts.items()
+        step(f"studies.{title}.{name}", part.function, part.inputs, tables[name], **part.fixed)
+        for name, part in parts.items()
     ]
     inputs, outputs = (
         ["params:search.metric", *tables.values()],
-        [parameters.entry(f"{title}_{own}") for own in ("study", "plot")],
+        [parameters.entry(f"{title}_{kind}") for kind in ("study", "plot")],
     )
     return [*nodes, step(f"studies.{title}.gather", gather, inputs, outputs, draw=draw)]
 
@@ -50,7 +53,7 @@ def study(
 def gather(
     metric: str, *tables: pd.DataFrame, draw: Callable[[pd.DataFrame, str], bytes]
 ) -> tuple[pd.DataFrame, bytes]:
-    """Rows of the main metric come first."""
+    """Join a study's tables, with the rows of the main metric first, and draw its figure."""
     table = pd.concat(tables, ignore_index=True)
     if "metric" in table:
         table = table.sort_values("metric", key=lambda names: names != metric, kind="stable")
@@ -62,6 +65,7 @@ _ANALYSED = ("recrec-i", "recrec-i-paper", *_PERSONAL)
 
 
 def preference_studies(parameters: Parameters) -> list[Node]:
+    """Build the nodes of ReCRec's studies, each for the models that suit it."""
     entry, names = (
         parameters.entry,
         [name for name in parameters.models if name in (parameters.studies.models or [name])],
@@ -102,6 +106,7 @@ def preference_studies(parameters: Parameters) -> list[Node]:
 
 
 def boredom_studies(parameters: Parameters) -> list[Node]:
+    """Build the nodes of the studies of boredom that suit this data set."""
     entry, nodes = parameters.entry, []
     log, world, training = entry("log"), [entry("log"), entry("truth")], ["params:simulator", "params:ppo"]
     seeds = range(min(parameters.seeds, parameters.studies.planning_seeds))

@@ -21,14 +21,17 @@ def try_some(
     part: int,
     parts: int,
 ) -> Round:
+    """Fit one part of a tuning round's trials, given the `earlier` rounds."""
     return try_round(model, SearchTask(log, held_out, metric), given, earlier, numbers, part, parts)
 
 
 def choose(
     log: Log, held_out: HeldOut, given: dict[str, Any], metric: str, *rounds: Round, model: Model[Any]
 ) -> Choices:
+    """Choose a model's settings for each fold from all its tuning rounds."""
     return choose_tuned(model, SearchTask(log, held_out, metric), given, rounds)
 
 
 def gather_models(*searches: Choices) -> tuple[Tuned, pd.DataFrame]:
+    """Collect every model's tuned choices, and tabulate their settings."""
     return Tuned(by_model={choices.model: choices for choices in searches}), list_settings(*searches)

@@ -1,4 +1,4 @@
-"""The causal user model, and those that the chosen policies need beside it."""
+"""Fit the causal user model, and any others that the chosen policies need."""
 
 from typing import Any
 
@@ -14,6 +14,7 @@ from recause.reports.figures.planning import recovery_figure
 
 
 def user_model_entry(parameters: Parameters, kind: str, seed: int, part: str = "user_model") -> str:
+    """Return the catalog name of one kind and seed of user model, or of another `part` such as its check."""
     return parameters.entry(f"{kind}-user-model", seed, part)
 
 

@@ -12,29 +12,32 @@ _SHOWN = "^(validation_|click_loss|simulated_reward|entropy)"
 
 
 def curve_figure(curve: pd.DataFrame) -> bytes:
-    """The main columns of a curve, each against its first column. Not for two threads at once."""
+    """Plot the main columns of a learning curve against its first column, as a PNG. Not thread-safe."""
     series = curve.set_index(curve.columns[0]).filter(regex=_SHOWN)
     figure, picture = _blank(len(series.columns)), BytesIO()
-    for own, (name, values) in zip(figure.axes, series.items(), strict=False):
+    for panel, (name, values) in zip(figure.axes, series.items(), strict=False):
         points = values.dropna()
-        own.lines[0].set_data(points.index, points)
-        own.relim()
-        own.autoscale_view()
-        own.title.set_text(str(name).replace("_", " ").replace("/", ", "))
-        own.set_xlabel(series.index.name)
+        panel.lines[0].set_data(points.index, points)
+        panel.relim()
+        panel.autoscale_view()
+        panel.title.set_text(str(name).replace("_", " ").replace("/", ", "))
+        panel.set_xlabel(series.index.name)
     figure.savefig(picture, format="png", dpi=80, pil_kwargs={"compress_level": 1})
     return picture.getvalue()
 
 
 @cache
 def _blank(count: int) -> Figure:
-    """A run draws dozens, and making and laying out the axes would take most of the time."""
+    """Return a cached figure with `count` empty panels.
+
+    A run draws dozens of curves, and making and laying out the axes would take most of the time.
+    """
     figure, axes = panels(count, fit=False)
     figure.subplots_adjust(left=0.17 / len(axes), right=0.97, bottom=0.16, top=0.89, wspace=0.25)
-    for own in axes:
-        own.plot([], color=ACCENT, marker=".")
-        own.locator_params(nbins=5)
-        own.set_title("", y=1)
-        own.xaxis.set_label_coords(0.5, -0.13)
-        own.yaxis.set_label_coords(0, 0.5)
+    for panel in axes:
+        panel.plot([], color=ACCENT, marker=".")
+        panel.locator_params(nbins=5)
+        panel.set_title("", y=1)
+        panel.xaxis.set_label_coords(0.5, -0.13)
+        panel.yaxis.set_label_coords(0, 0.5)
     return figure

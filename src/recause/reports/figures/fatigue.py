@@ -19,45 +19,51 @@ def _plot_means(axes: Axes, rows: pd.DataFrame) -> None:
 
 
 def satisfaction_figure(table: pd.DataFrame, metric: str) -> bytes:
+    """Plot how users' responses vary with the number and recency of similar items."""
     parts = table.groupby(["signal", "factor"], sort=False)
     figure, axes = panels(len(parts), width=5, columns=2)
-    for own, ((signal, factor), rows) in zip(axes, parts, strict=False):
-        _plot_means(own, rows)
-        own.axhline(0, color=MUTED, linewidth=1)
-        own.set(title=metric_label(signal), xlabel=_FACTORS[factor], ylabel="From the user's own mean")
+    for panel, ((signal, factor), rows) in zip(axes, parts, strict=False):
+        _plot_means(panel, rows)
+        panel.axhline(0, color=MUTED, linewidth=1)
+        panel.set(title=metric_label(signal), xlabel=_FACTORS[factor], ylabel="From the user's own mean")
     return png(figure)
 
 
 def fatigue_figure(table: pd.DataFrame, metric: str) -> bytes:
+    """Plot the learned sensitivity and unendurableness, by fifths of users' and items' rows."""
     figure, axes = panels(2, width=5)
-    for own, ((measure, against), rows) in zip(axes, table.groupby(["measure", "against"]), strict=False):
-        _plot_means(own, rows)
-        own.set(title=metric_label(measure), xlabel=f"Fifths of {against}, from the least")
+    for panel, ((measure, against), rows) in zip(axes, table.groupby(["measure", "against"]), strict=False):
+        _plot_means(panel, rows)
+        panel.set(title=metric_label(measure), xlabel=f"Fifths of {against}, from the least")
     return png(figure)
 
 
 def exit_rule_figure(table: pd.DataFrame, metric: str) -> bytes:
+    """Plot each policy's reward against the level of the exit rule, with a panel for each mode."""
     rows = table[table["metric"] == "reward"].rename(columns={"policy": "model"})
     modes, policies = rows.groupby("mode", sort=False), list(rows["model"].unique())
     figure, axes = panels(len(modes), height=3.8, width=4 + 2 / len(modes))
-    for own, (mode, part) in zip(axes, modes, strict=True):
-        plot_levels(own, part, policies, bands=True)
-        own.set(title=f"Mode: {mode}", xlabel=f"The exit rule's {rows['setting'].iloc[0]}", ylabel="Reward per session")
+    for panel, (mode, part) in zip(axes, modes, strict=True):
+        plot_levels(panel, part, policies, bands=True)
+        panel.set(
+            title=f"Mode: {mode}", xlabel=f"The exit rule's {rows['setting'].iloc[0]}", ylabel="Reward per session"
+        )
     return with_legend(figure, policies)
 
 
 def decay_figure(table: pd.DataFrame, metric: str) -> bytes:
+    """Draw a heat map of reward by the user model's decay and the simulator's, for each mode."""
     modes = table[table["metric"] == "reward"].groupby("mode", sort=False)
     figure, axes = panels(len(modes), height=3.6, width=5)
-    for own, (mode, rows) in zip(axes, modes, strict=False):
+    for panel, (mode, rows) in zip(axes, modes, strict=False):
         grid = rows.pivot(index="fitted_decay", columns="simulated_decay", values="mean")
-        own.imshow(grid, cmap="Blues", origin="lower", aspect="auto", alpha=0.6)
+        panel.imshow(grid, cmap="Blues", origin="lower", aspect="auto", alpha=0.6)
         for (row, column), value in np.ndenumerate(grid.to_numpy()):
-            own.text(column, row, f"{value:.1f}", ha="center", va="center")
-        own.set_xticks(range(grid.shape[1]), grid.columns.map("{:g}".format))
-        own.set_yticks(range(grid.shape[0]), grid.index.map("{:g}".format))
-        own.set(
+            panel.text(column, row, f"{value:.1f}", ha="center", va="center")
+        panel.set_xticks(range(grid.shape[1]), grid.columns.map("{:g}".format))
+        panel.set_yticks(range(grid.shape[0]), grid.index.map("{:g}".format))
+        panel.set(
             title=f"Reward, mode {mode}", xlabel="τ* in the simulator, in steps", ylabel="τ in the user model, in steps"
         )
-        own.grid(False)
+        panel.grid(False)
     return png(figure)

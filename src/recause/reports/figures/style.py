@@ -14,22 +14,23 @@ ACCENT, MUTED = "#0b6e99", "#7d8791"
 def panels(
     count: int, height: float = 3.2, width: float = 4.2, columns: int = 3, fit: bool = True
 ) -> tuple[Figure, list[Axes]]:
+    """Make a figure with a grid of `count` styled panels, each `width` by `height` inches. `fit` lays it out."""
     count = max(count, 1)  # a study may have nothing to show
     columns = min(columns, count)
     rows = -(-count // columns)
     figure = Figure(figsize=(width * columns, height * rows), layout="constrained" if fit else None)
     axes = [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
-    for own in axes:
-        own.spines[["top", "right"]].set_visible(False)
-        own.grid(color="#e6e9ec")
-        own.set_axisbelow(True)
+    for panel in axes:
+        panel.spines[["top", "right"]].set_visible(False)
+        panel.grid(color="#e6e9ec")
+        panel.set_axisbelow(True)
     return figure, axes
 
 
 def plot_intervals(axes: Axes, rows: pd.DataFrame, names: str) -> None:
-    """A dot and an interval for each row, the first on top. ReCRec and CIRS are in colour."""
+    """Draw a dot and an interval for each row, the first on top. ReCRec and CIRS are in colour."""
     ours = rows[names].map(is_ours)
-    colours, places = [ACCENT if own else MUTED for own in ours], range(len(rows))
+    colours, places = [ACCENT if highlighted else MUTED for highlighted in ours], range(len(rows))
     axes.hlines(places, rows["ci_low"], rows["ci_high"], colors=colours, linewidth=2)
     axes.scatter(rows["mean"], places, c=colours, zorder=3, s=28)
     axes.set_yticks(places, rows[names])

@@ -22,10 +22,13 @@ PARTS = [name for builder in _BUILDERS for name in signature(builder).parameters
 
 
 def build_sections(results: Mapping[str, Any]) -> list[Section]:
+    """Build each section whose required arguments are in `results`, which is keyed by catalog entry."""
     sections = []
     for builder in _BUILDERS:
         wanted = signature(builder).parameters
         given = {name: results[name] for name in wanted if name in results}
-        if given and all(name in given or own.default is not Parameter.empty for name, own in wanted.items()):
+        if given and all(
+            name in given or parameter.default is not Parameter.empty for name, parameter in wanted.items()
+        ):
             sections.append(builder(**given))
     return sections

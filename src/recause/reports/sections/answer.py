@@ -9,6 +9,7 @@ from recause.serving.recommender import Recommender
 
 
 def answer(leaderboard: pd.DataFrame, comparisons: pd.DataFrame, recommender: Recommender) -> Section:
+    """Say which model to use, and how clearly it leads the runner-up and popularity."""
     best = leaderboard.iloc[0]
     name, protocol = best["model"], best["protocol"]
     rivals = against(comparisons[comparisons["protocol"] == protocol], name)
@@ -31,4 +32,5 @@ def answer(leaderboard: pd.DataFrame, comparisons: pd.DataFrame, recommender: Re
 
 
 def underexposed(explainer: Recommender) -> Section:
+    """List the items that the most users would like but were never shown."""
     return next(iter(exposure_sections(explainer)), Section("Under-exposed items", ["The log is too small to tell."]))

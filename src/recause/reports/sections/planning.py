@@ -41,6 +41,7 @@ def sessions(
     sessions_plot: bytes | None = None,
     user_models: pd.DataFrame | None = None,
 ) -> Section:
+    """Compare the policies in each mode, with the caveats that apply to this environment."""
     simulated = planning["protocol"].iloc[0] == SIMULATED
     who = "the same simulated users" if simulated else "every user"
     section = Section(
@@ -89,6 +90,7 @@ def sessions(
 
 
 def user_model(user_models: pd.DataFrame, recovery_plot: bytes | None = None) -> Section:
+    """Show how well each kind of user model fits, as a mean over seeds."""
     means = user_models.drop(columns="seed").groupby("model", sort=False).mean().rename(columns=metric_label)
     cells = means.map(number).rename_axis("Kind").reset_index()
     section = Section(

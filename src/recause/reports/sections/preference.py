@@ -29,6 +29,7 @@ _PROTOCOLS = {
 
 
 def ranking(leaderboard: pd.DataFrame, comparisons: pd.DataFrame, leaderboard_plot: bytes) -> Section:
+    """Show the leaderboard and the paired comparisons under each protocol."""
     metric = leaderboard["metric"].iloc[0]
     cutoff = metric.rpartition("_")[2]
     shown = list(dict.fromkeys([metric, *(f"{name}_at_{cutoff}" for name in ("ndcg", "recall", "map"))]))
@@ -59,8 +60,8 @@ def ranking(leaderboard: pd.DataFrame, comparisons: pd.DataFrame, leaderboard_pl
         cells = means.loc[everyone["Model"], rows["metric"].unique()].map(number).rename_axis("Model")
         cells = cells.rename(columns=metric_label)
         of_ranking = cells.columns.str.match("NDCG|MAP|Paper|Recall")
-        for title, own in (("Every ranking metric", of_ranking), ("Log loss, variance and reach", ~of_ranking)):
-            section.tables.append(Table(f"{title} ({protocol})", cells.loc[:, own].reset_index()))
+        for title, selected in (("Every ranking metric", of_ranking), ("Log loss, variance and reach", ~of_ranking)):
+            section.tables.append(Table(f"{title} ({protocol})", cells.loc[:, selected].reset_index()))
         section.notes.append(f"Protocol {_PROTOCOLS[protocol]}")
     section.notes.append(
         "Each user is scored with settings and a stopping point chosen without their own test rows. "
@@ -80,6 +81,7 @@ def settings(
     baselines_settings: pd.DataFrame | None = None,
     tune_settings: pd.DataFrame | None = None,
 ) -> Section:
+    """Show the settings chosen for each model and fold."""
     cells = (
         pd.concat([recrec_settings, baselines_settings, tune_settings]).drop_duplicates().rename(columns=str.capitalize)
     )
@@ -89,5 +91,6 @@ def settings(
 
 
 def data(counts: pd.DataFrame) -> Section:
+    """Show the numbers of rows before and after each filter."""
     table = counts_table(dict(counts.to_numpy()), "rows before and after each filter")
     return Section("Data", tables=[table], background=True)

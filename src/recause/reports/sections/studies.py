@@ -12,7 +12,10 @@ _HELD = "The other settings stay as they were chosen for each fold."
 
 
 def _by_level(study: pd.DataFrame, metric: str, main: bool = False) -> list[Table]:
-    """A row per model and a column per level, and folded away, the same with intervals."""
+    """Tabulate a metric with intervals for each protocol, with a row per model and a column per level.
+
+    Those tables are folded away. `main` adds one of the means alone, which is shown.
+    """
     tables = []
     for protocol, rows in study[study["metric"] == metric].groupby("protocol", sort=False):
         caption = f"{metric_label(metric)}, protocol {protocol}"
