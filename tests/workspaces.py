@@ -155,7 +155,7 @@ class Workspace:
                 run.info.status,
                 run.data.params,
                 {key: value for key, value in run.data.metrics.items() if "second" not in key},
-                [own.dataset.digest for own in run.inputs.dataset_inputs],
+                [logged.dataset.digest for logged in run.inputs.dataset_inputs],
                 {key.partition(".")[2] for key in run.data.tags if key.startswith(("read.", "written.", "reused."))},
                 {file.path for file in self.client.list_artifacts(run.info.run_id)},
             )

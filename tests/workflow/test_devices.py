@@ -36,7 +36,7 @@ def test_the_stand_in_refuses_what_cuda_would(gpu):
 
 def test_every_model_and_policy_keeps_to_the_device(empty, gpu):
     quick = "".join(
-        f",settings.{name}.epochs=2" for name, own in models.all.items() if "epochs" in own.config.model_fields
+        f",settings.{name}.epochs=2" for name, model in models.all.items() if "epochs" in model.config.model_fields
     )
     empty.run(
         "--runner",
@@ -65,14 +65,16 @@ def test_a_recommender_keeps_to_its_device(world, gpu, tmp_path, monkeypatch):
 
 def test_a_planner_keeps_to_its_device(finished, gpu):
     folder = max(finished.path.glob("data/06_models/demo/planner/*/planner"))
-    on_cpu, on_gpu = (recause.load(folder, device=own).next_items(["u1"], [["i1"]], [[1.0]]) for own in ("cpu", "cuda"))
+    on_cpu, on_gpu = (
+        recause.load(folder, device=device).next_items(["u1"], [["i1"]], [[1.0]]) for device in ("cpu", "cuda")
+    )
     assert on_cpu == on_gpu
     assert gpu.calls
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="There is no GPU")
 def test_a_real_gpu_agrees_with_the_cpu(world, empty, tmp_path):
-    assert np.corrcoef(*(use(world, own, tmp_path / own)[0] for own in ("cpu", "cuda")))[0, 1] > 0.9
+    assert np.corrcoef(*(use(world, device, tmp_path / device)[0] for device in ("cpu", "cuda")))[0, 1] > 0.9
     empty.run("--params", QUICK)
 
 

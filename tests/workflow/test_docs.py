@@ -50,24 +50,24 @@ def test_code(page, reader):
 
 def kedro_run(workspace, words, coat):
     place = words.index("--params") if "--params" in words else len(words)
-    given = [re.sub(r"source=(PATH|~\S+)", f"source={coat}", own) for own in words[place + 1 : place + 2]]
+    given = [re.sub(r"source=(PATH|~\S+)", f"source={coat}", word) for word in words[place + 1 : place + 2]]
     words = [*words[2:place], *words[place + 2 :]]
     if "--load-versions" in words:
         version = workspace.versions("held_out")[0].parent.name
-        return workspace.run(*(re.sub(r"\d{4}-.*Z", version, own) for own in words))
+        return workspace.run(*(re.sub(r"\d{4}-.*Z", version, word) for word in words))
     extra = (
         [f"source={coat}"] * ("coat" in words)
         + ["coat.pipelines=ingest"] * ("demo+coat" in words)
         + [FEWER] * ("--env" in words)
     )
-    fewer_workers = (own.replace("max_workers=8", "max_workers=2") for own in words)
+    fewer_workers = (word.replace("max_workers=8", "max_workers=2") for word in words)
     return workspace.run(*fewer_workers, "--params", ",".join([*extra, *given, SMALLER]))
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
 def test_commands(page, reader, tmp_path, monkeypatch):
     coat, exported, here = write_coat(tmp_path / "coat"), {}, reader
-    ports = {own: str(free_port()) for own in ("5000", "5001", "8786", "8787", "9000")}
+    ports = {port: str(free_port()) for port in ("5000", "5001", "8786", "8787", "9000")}
     programs = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"  # as in an activated environment
     with ExitStack() as servers:
         for line in commands(page):
@@ -105,4 +105,4 @@ def test_links(page):
         assert linked.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
-            assert anchor in {re.sub(r"[^\w -]", "", own).lower().replace(" ", "-") for own in headings}
+            assert anchor in {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}

@@ -17,7 +17,7 @@ PREFERENCE = ["--pipelines", "ingest,recrec,baselines,evaluate"]
 
 
 def statuses(workspace):
-    experiments = [own.experiment_id for own in workspace.client.search_experiments()]
+    experiments = [experiment.experiment_id for experiment in workspace.client.search_experiments()]
     return [run.info.status for run in workspace.client.search_runs(experiments)]
 
 

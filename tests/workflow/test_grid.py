@@ -19,7 +19,9 @@ def coat(tmp_path_factory):
 
 
 def outcome(workspace, dataset):
-    lineages = {name: own["lineage"] for name, own in workspace.manifests().items() if name.startswith(dataset)}
+    lineages = {
+        name: manifest["lineage"] for name, manifest in workspace.manifests().items() if name.startswith(dataset)
+    }
     return workspace.table(f"{dataset}/leaderboard").to_dict(), lineages, workspace.tracked(dataset)
 
 
@@ -29,7 +31,7 @@ def test_a_grid_shares_its_workers_and_gives_what_separate_runs_give(empty, coat
 
     def counting(schedule, *arguments):
         busy.schedules[id(schedule)] = schedule
-        busy.at_once = max(busy.at_once, sum(bool(own.running) for own in busy.schedules.values()))
+        busy.at_once = max(busy.at_once, sum(bool(seen.running) for seen in busy.schedules.values()))
         return start(schedule, *arguments)
 
     monkeypatch.setattr(Schedule, "_start", counting)

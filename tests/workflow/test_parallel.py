@@ -67,8 +67,8 @@ def test_naming_the_sequential_runner_overrules_the_conf(workspace):
 
 def test_a_job_sums_alike_whatever_threads_its_process_has():
     values, sums = torch.rand(3_000_000, generator=torch.Generator().manual_seed(0)), set()
-    for own in (1, 3, 7):
-        with _threads(own), _threads(1):
+    for count in (1, 3, 7):
+        with _threads(count), _threads(1):
             sums.add(values.sum().item())
             assert torch.get_num_threads() == 1
     assert len(sums) == 1
@@ -78,7 +78,9 @@ def test_a_job_sums_alike_whatever_threads_its_process_has():
 def test_no_worker_outlives_its_run(workspace, victim):
     with workspace.running("kedro", *ENDLESS) as process:
         wait_for_training(workspace, process)
-        workers = [own for own in psutil.Process(process.pid).children() if "LokyProcess" in " ".join(own.cmdline())]
+        workers = [
+            child for child in psutil.Process(process.pid).children() if "LokyProcess" in " ".join(child.cmdline())
+        ]
         assert len(workers) == 2
         if victim == "terminal":
             os.killpg(process.pid, signal.SIGINT)

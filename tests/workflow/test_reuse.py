@@ -164,7 +164,7 @@ def test_a_nodes_fixed_arguments_are_in_its_recipe():
         return lambda value: value * factor
 
     functions = [partial(round, ndigits=1), partial(round, ndigits=2), scaled(1), scaled(2), Workspace.run]
-    assert len({lineage.digest(own) for own in functions}) == len(functions)
+    assert len({lineage.digest(function) for function in functions}) == len(functions)
     assert lineage.digest(scaled(1)) == lineage.digest(scaled(1))
 
 

@@ -13,9 +13,9 @@ QUICK = (
 @pytest.fixture
 def run(empty, world):
     def rows(log):
-        own = log.rows.query("user < 150")
-        names = {"visitor": own.user.map("{:04}".format), "sku": "<b>" + own.item.astype(str), "clicked": own.click}
-        return pd.DataFrame({**names, "timestamp": 1000 * own.time, "watch_ratio": own.reward})
+        kept = log.rows.query("user < 150")
+        names = {"visitor": kept.user.map("{:04}".format), "sku": "<b>" + kept.item.astype(str), "clicked": kept.click}
+        return pd.DataFrame({**names, "timestamp": 1000 * kept.time, "watch_ratio": kept.reward})
 
     rows(world.log).to_csv(empty.path / "shown.csv", index=False)
     rows(world.log).query("clicked")[["visitor", "sku"]].to_csv(empty.path / "clicks.tsv", sep="\t", index=False)
