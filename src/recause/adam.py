@@ -8,6 +8,8 @@ from torch.optim.adam import adam
 
 
 class Adam:
+    """The Adam optimizer over a fixed list of tensors, which it updates in place."""
+
     def __init__(
         self, tensors: Iterable[Tensor], learning_rate: float, betas: tuple[float, float] = (0.9, 0.999)
     ) -> None:
@@ -20,11 +22,12 @@ class Adam:
 
     @property
     def state(self) -> list[Tensor]:
-        """Updated in place. Copying into these resumes an earlier run."""
+        """The moments and step counts, which are updated in place. Copying into them resumes an earlier run."""
         return [*self._means, *self._squares, *self._steps]
 
     @torch.no_grad()
     def step(self, gradients: Sequence[Tensor]) -> None:
+        """Take one step, given a gradient for each tensor."""
         adam(
             self.tensors,
             [gradient.contiguous() for gradient in gradients],  # the fused kernel ignores strides
@@ -43,7 +46,7 @@ class Adam:
         )
 
     def minimize(self, loss: Tensor, max_norm: float | None = None) -> None:
-        """One step down `loss`, with the gradient's norm clipped if asked."""
+        """Take one step that lowers `loss`, clipping the gradient's norm to `max_norm` if it is given."""
         gradients = torch.autograd.grad(loss, self.tensors, materialize_grads=True)
         if max_norm is not None:
             norm = torch.nn.utils.get_total_norm(gradients, foreach=True)

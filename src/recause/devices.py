@@ -1,7 +1,7 @@
-"""Where tensors are computed.
+"""Choosing the device that tensors are computed on, and drawing seeded random numbers there.
 
-There is one code path. It makes tensors with torch's factories, `as_tensor` and `generator`, which all follow the
-default device, and it reads them with `numpy(force=True)`.
+CPU and GPU share one code path. It makes tensors with torch's factories, `as_tensor` and `generator`, which all follow
+the default device, and it reads them with `numpy(force=True)`.
 """
 
 from collections.abc import Iterator
@@ -19,6 +19,7 @@ _LARGE_PRODUCT = 2e6
 
 
 def resolve(device: str) -> str:
+    """Turn a `Device` setting into "cpu" or "cuda", and refuse a GPU that is not there."""
     if device not in get_args(Device):
         raise RecauseError(f"device must be one of {', '.join(get_args(Device))}, not {device!r}.")
     if device == "cuda" and not torch.cuda.is_available():
@@ -27,11 +28,15 @@ def resolve(device: str) -> str:
 
 
 def current() -> str:
+    """Return the type of torch's default device, such as "cpu"."""
     return torch.get_default_device().type
 
 
 def computing_on(device: str) -> AbstractContextManager[Any]:
-    """Makes it the default device. That costs time on every call to torch, so it is done only for a change."""
+    """Return a context in which `device` is torch's default.
+
+    Setting a default slows every call to torch, so this does nothing if the device is the default already.
+    """
     return nullcontext() if resolve(device) == current() else _as_default(resolve(device))
 
 
@@ -41,9 +46,10 @@ def _as_default(device: str) -> AbstractContextManager[Any]:
 
 @contextmanager
 def products_of(multiplications: float) -> Iterator[None]:
-    """Around matrix products of about that size. On AMD's recent CPUs, oneDNN does large ones twice as fast as MKL.
+    """Speed up the enclosed matrix products, each of about that many multiplications.
 
-    Torch uses it only if bfloat16 is allowed. oneDNN takes that up only with AMX, so here it keeps full precision.
+    On AMD's recent CPUs, oneDNN does large ones twice as fast as MKL, but torch uses it only if bfloat16 is allowed.
+    oneDNN computes in bfloat16 only with AMX, so here it keeps full precision.
     """
     cpu, products = torch.cpu.get_capabilities(), cast(Any, torch.backends.mkldnn).matmul
     before = products.fp32_precision
@@ -56,13 +62,13 @@ def products_of(multiplications: float) -> Iterator[None]:
 
 
 def generator(seed: int) -> torch.Generator:
-    """Each kind of device has its own stream of random numbers."""
+    """Return a seeded generator on the default device. Each kind of device has its own stream of random numbers."""
     return torch.Generator(torch.get_default_device()).manual_seed(seed)
 
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """Torch's layers draw their start from the global generator. Seed it here, and put it back after."""
+    """Seed torch's global generators, from which its layers draw their initial weights, and restore them after."""
     gpus = [torch.cuda.current_device()] if torch.get_default_device().type == "cuda" else []
     with torch.random.fork_rng(devices=gpus):
         for generator in (torch.default_generator, *(torch.cuda.default_generators[index] for index in gpus)):
@@ -71,7 +77,7 @@ def seeded(seed: int) -> Iterator[None]:
 
 
 def draw(logits: Tensor, generator: torch.Generator) -> Tensor:
-    """One index per row from the softmax of logits [n, options], with one random number per row."""
+    """Sample one index per row from the softmax of logits [n, options], using one random number per row."""
     cumulative = logits.softmax(1).cumsum(1)
     point = (1 - torch.rand(len(logits), 1, generator=generator)) * cumulative[:, -1:]
     return torch.searchsorted(cumulative, point)[:, 0]

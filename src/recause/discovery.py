@@ -1,4 +1,4 @@
-"""Models, policies and sources are found by their files, so adding one touches nothing else."""
+"""Finding models, policies and sources by their files, so that adding one touches nothing else."""
 
 from functools import cached_property
 from importlib import import_module
@@ -8,7 +8,7 @@ from recause.errors import RecauseError, suggest
 
 
 class Registry[T]:
-    """Whatever the modules of `package` list under `attribute`, by name."""
+    """A look-up by name of everything that the modules of `package` list under `attribute`."""
 
     def __init__(self, kind: str, package: str, attribute: str) -> None:
         self._kind, self._package, self._attribute = kind, package, attribute

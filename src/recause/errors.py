@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 
 class RecauseError(Exception):
-    """A task with the input or the settings. The message names the cause, so no traceback is needed."""
+    """A problem with the input or the settings. The message names the cause, so no traceback is needed."""
 
 
 class UnsuitedError(RecauseError):
@@ -17,7 +17,7 @@ class MissingExtraError(RecauseError, ImportError):
 
 
 def suggest(wrong: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, or all of them."""
+    """Return a sentence that offers the known name nearest to `wrong`, or all of them if none is near."""
     names = sorted(known)
     if nearest := get_close_matches(wrong, names, n=1):
         return f"Did you mean '{nearest[0]}'?"

@@ -1,4 +1,4 @@
-"""The one home of column names."""
+"""The column names of a log's tables."""
 
 # A log's rows. USER and ITEM hold our indices, that is, row numbers of the vocabularies.
 USER = "user"

@@ -14,7 +14,7 @@ from recause.storage import Stored
 
 
 class Log(Stored):
-    """What was shown to whom, and how it went. `users` and `items` map our indices to the source's ids."""
+    """A log of what was shown to whom, and how it went. `users` and `items` map our indices to the source's ids."""
 
     rows: pd.DataFrame
     users: pd.DataFrame
@@ -50,17 +50,20 @@ class Log(Stored):
         return not self.rows[CLICK].all()
 
     def playable(self, kind: str) -> np.ndarray:
-        """The indices of the users or the items that sessions are played with. `kind` is USER or ITEM."""
+        """Return the indices of the users or the items that simulated sessions use. `kind` is USER or ITEM."""
         names = self.users if kind == USER else self.items
         return np.flatnonzero(names[PLAYABLE]) if PLAYABLE in names else np.arange(len(names))
 
     def pair_keys(self, rows: pd.DataFrame | None = None) -> np.ndarray:
-        """One integer for each of its own rows, or of `rows`, equal for those of the same user and item."""
+        """Return an integer key for each of `rows` (by default the log's), equal for the same user and item."""
         rows = self.rows if rows is None else rows
         return rows[USER].to_numpy(np.int64) * len(self.items) + rows[ITEM].to_numpy()
 
     def distinct(self) -> Log:
-        """A row for each pair, by user and then item: clicked if it ever was, with its best reward and first time."""
+        """Merge the rows of each pair into one, sorted by user and then item.
+
+        A pair is clicked if it ever was, and keeps its best reward and first time.
+        """
         keys = self.pair_keys()
         if (keys[1:] > keys[:-1]).all():
             return self
@@ -74,16 +77,17 @@ class Log(Stored):
         return self.with_rows(log_rows(user, item, click, reward, time))
 
     def without_newcomers(self) -> Log:
-        """Less the users and items at the end of the vocabularies that have features and no rows."""
+        """Drop the users and items at the end of the vocabularies that have features and no rows."""
         users, items = self.users[: self.rows[USER].max() + 1], self.items[: self.rows[ITEM].max() + 1]
         return self.model_copy(update={"users": users, "items": items})
 
     def with_ids(self) -> pd.DataFrame:
-        """The rows, with the source's ids in place of our indices."""
+        """Return the rows with the source's ids in place of our indices."""
         ids = {kind: names[ID].array.take(self.rows[kind]) for kind, names in ((USER, self.users), (ITEM, self.items))}
         return self.rows.assign(**ids)
 
     def with_rows(self, rows: pd.DataFrame) -> Log:
+        """Return a log of `rows` with the same vocabularies, and without signals or counts."""
         return Log(rows=rows.reset_index(drop=True), users=self.users, items=self.items)
 
 
@@ -95,25 +99,26 @@ def _require(holds: np.ndarray, fault: str) -> None:
 def log_rows(
     user: ArrayLike, item: ArrayLike, click: ArrayLike, reward: ArrayLike, time: ArrayLike = np.nan
 ) -> pd.DataFrame:
-    """Rows in the log's schema."""
+    """Build a table of rows in the log's schema. A scalar fills its whole column."""
     size, columns = np.shape(user), zip(SCHEMA.items(), (user, item, click, reward, time), strict=True)
     return pd.DataFrame(
         {
-            name: np.require(own if np.ndim(own) else np.full(size, own, kind), kind, ["E", "W"])
-            for (name, kind), own in columns
+            name: np.require(values if np.ndim(values) else np.full(size, values, kind), kind, ["E", "W"])
+            for (name, kind), values in columns
         },
         copy=False,
     )
 
 
 def vocabulary(ids: ArrayLike, tags: Iterable[Iterable[str]] | None = None) -> pd.DataFrame:
+    """Build a table of users or items, with each one's id and tags. Its row numbers are our indices."""
     table = pd.DataFrame({ID: ids})
-    table[TAGS] = [[]] * len(table) if tags is None else [list(own) for own in tags]
+    table[TAGS] = [[]] * len(table) if tags is None else [list(entry_tags) for entry_tags in tags]
     return table
 
 
 def tag_matrix(names: pd.DataFrame) -> np.ndarray:
-    """Which tags each entry of a vocabulary has: [entries, tags] of bool, tags in sorted order."""
+    """Return which tags each entry of a vocabulary has: [entries, tags] of bool, tags in sorted order."""
     pairs = names[TAGS].explode().dropna()
     codes, tags = pd.factorize(pairs, sort=True)
     matrix = np.zeros((len(names), len(tags)), dtype=bool)

@@ -28,7 +28,10 @@ class SemiSyntheticConfig(Config):
 
 
 def semi_synthesise(ratings: Log, config: SemiSyntheticConfig) -> World:
-    """The log has the clicks. The test rows are all other pairs, with whether the user likes each."""
+    """Make a world from real ratings.
+
+    Its log has the clicks, and its test rows are all other pairs, with whether the user likes each.
+    """
     n_users, n_items = ratings.shape
     if n_users * n_items > MAX_PAIRS:
         raise RecauseError(f"A semi-synthetic world has dense tables, of at most {MAX_PAIRS:,} pairs.")
@@ -49,7 +52,9 @@ def semi_synthesise(ratings: Log, config: SemiSyntheticConfig) -> World:
     observed = _factorize(ratings, some_pairs, binary_cross_entropy_with_logits, generator).sigmoid()
     skewed = observed**config.bias_strength
     exposure = skewed * ((observed**_REFERENCE_STRENGTH).sum() / skewed.sum())
-    liked, shown = ((torch.rand(ratings.shape, generator=generator) < own).numpy() for own in (preference, exposure))
+    liked, shown = (
+        (torch.rand(ratings.shape, generator=generator) < chance).numpy() for chance in (preference, exposure)
+    )
 
     clicked, other = np.nonzero(liked & shown), np.nonzero(~(liked & shown))
     rows = log_rows(clicked[0], clicked[1], True, 1)

@@ -1,4 +1,4 @@
-"""Protocols: which rows test a model, and which may choose its settings."""
+"""Splitting data into the rows that train a model, choose its settings and test it, under each protocol."""
 
 from collections.abc import Sequence
 from hashlib import sha256
@@ -34,13 +34,14 @@ class HeldOut(Stored):
     counts: dict[str, int]
 
     def training(self, log: Log) -> Log:
+        """Return the log without its withheld rows."""
         return log if self.withheld is None else log.with_rows(log.rows.drop(self.withheld))
 
     def digest(self, log: Log) -> str:
-        """Equal for equal training data and held-out rows."""
+        """Return a hash of the training data and the held-out rows."""
         tables = [self.training(log).rows, *self.rows.values(), log.users.astype(str), log.items.astype(str)]
         arrays = [self.fold, *(pd.util.hash_pandas_object(table).to_numpy() for table in tables)]
-        return sha256(b"".join([repr(list(self.rows)).encode(), *(own.tobytes() for own in arrays)])).hexdigest()
+        return sha256(b"".join([repr(list(self.rows)).encode(), *(array.tobytes() for array in arrays)])).hexdigest()
 
 
 class TooFewRandomRowsError(RecauseError):
@@ -48,21 +49,23 @@ class TooFewRandomRowsError(RecauseError):
 
 
 class Split(NamedTuple):
+    """A log to train on, rows that choose settings, and rows that test."""
+
     training: Log
     validation: pd.DataFrame
     test: pd.DataFrame
 
     @property
     def has_clicks(self) -> bool:
-        """Whether there are some to train on and some to validate with."""
+        """Whether both the training and the validation rows have a click."""
         return bool(self.training.rows[CLICK].any() and self.validation[CLICK].any())
 
 
 def split_log(log: Log, shares: tuple[float, float], most_clicks: int, rng: np.random.Generator) -> Split:
-    """Each user's latest pairs test, and those before them validate. Without times, the order is random.
+    """Hold out each user's latest pairs for testing, and those before them for validation.
 
-    `shares` are those of validation and test, which each get about `most_clicks` at most. A user's first pair is
-    always trained on.
+    Without times, the order is random. `shares` are those of validation and test, which each get about `most_clicks` at
+    most. A user's first pair is always trained on.
     """
     log = log.distinct()
     user, counts = log.rows[USER].to_numpy(), np.bincount(log.rows[USER])
@@ -88,7 +91,7 @@ def split_log(log: Log, shares: tuple[float, float], most_clicks: int, rng: np.r
 
 
 def split_random_rows(log: Log, random_rows: Log, rng: np.random.Generator) -> Split:
-    """All of the log trains. Two thirds of the users' random rows validate, and the others' test."""
+    """Split the random rows by user: two thirds validate, and the others test. All of the log is trained on."""
     rows = random_rows.distinct().rows
     rows = rows[(rows[USER] < len(log.users)) & (rows[ITEM] < len(log.items))]
     rows = rows[~pd.Index(log.pair_keys(rows)).isin(log.pair_keys())]
@@ -103,10 +106,12 @@ def split_random_rows(log: Log, random_rows: Log, rng: np.random.Generator) -> S
 
 
 def user_folds(count: int, rng: np.random.Generator) -> np.ndarray:
+    """Assign each of `count` users to a fold at random: [users]."""
     return rng.permutation(count) % FOLDS
 
 
 def hold_out_logged(log: Log) -> HeldOut:
+    """Hold out validation and test clicks from the log itself, for data without random rows."""
     rng = np.random.default_rng(0)
     split = split_log(log, (_SHARE, _SHARE), _MOST_LOGGED_CLICKS, rng)
     validation, test = (rows.loc[rows[CLICK], [USER, ITEM, CLICK]].reset_index(drop=True) for rows in split[1:])
@@ -123,7 +128,7 @@ def hold_out_logged(log: Log) -> HeldOut:
 
 
 def hold_out(log: Log, random_rows: Log, protocols: Sequence[Protocol]) -> HeldOut:
-    """Every protocol tests on the random rows, but `holdout` leaves out the pairs that the log also has."""
+    """Make each protocol's test set from the random rows. `holdout` leaves out the pairs that the log also has."""
     rng = np.random.default_rng(0)
     fold = user_folds(len(log.users), rng)
     counts, validation, withheld = {"Rows for testing": len(random_rows.rows)}, None, None

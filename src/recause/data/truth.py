@@ -1,4 +1,4 @@
-"""What a test world knows and a log does not. It scores models; nothing is fitted on it."""
+"""The ground truth of a test world, which its log does not reveal. It scores models; nothing is fitted on it."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ class Boredom(Stored):
 
 
 class Truth(Stored):
-    """Each table is [playable users, playable items]. A source leaves out what it does not know."""
+    """The true tables of a world, each [playable users, playable items]. Those that a source lacks are None."""
 
     reward: np.ndarray | None = None  # the expected reward of a fresh user
     preference: np.ndarray | None = None

@@ -44,6 +44,8 @@ class WorldConfig(Config):
 
 
 class World(NamedTuple):
+    """A biased log, randomly exposed rows, and the truth that generated both."""
+
     log: Log
     random_rows: Log
     truth: Truth
@@ -78,7 +80,7 @@ def generate_world(config: WorldConfig) -> World:
         users=vocabulary([f"u{index}" for index in range(config.users)]),
         items=vocabulary(
             [f"i{index}" for index in range(config.items)],
-            [[f"tag{tag}" for tag in np.flatnonzero(own)] for own in tags],
+            [[f"tag{tag}" for tag in np.flatnonzero(item_tags)] for item_tags in tags],
         ),
     )
 
@@ -91,7 +93,7 @@ def generate_world(config: WorldConfig) -> World:
 
 
 def _draw_tags(config: WorldConfig, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """One to three tags per item: [items, tags] of bool, and each item's first tag."""
+    """Draw one to three tags per item. Returns [items, tags] of bool, and each item's first tag."""
     order = rng.random((config.items, config.tags)).argsort(axis=1)
     count = rng.choice([1, 2, 3], size=(config.items, 1), p=[0.6, 0.3, 0.1])
     return order < count, order.argmin(axis=1)
@@ -100,7 +102,7 @@ def _draw_tags(config: WorldConfig, rng: np.random.Generator) -> tuple[np.ndarra
 def _draw_probabilities(
     config: WorldConfig, tags: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Preference and exposure, each [users, items]."""
+    """Draw the true preference and exposure, each [users, items]."""
 
     def normal(*shape: int) -> np.ndarray:
         return rng.standard_normal(shape, dtype=np.float32)
@@ -119,7 +121,7 @@ def _draw_probabilities(
 
 
 def _repetition(tags: np.ndarray, time: np.ndarray, step: np.ndarray, decay_seconds: float) -> np.ndarray:
-    """Per row, the sum over its session's earlier rows of exp(-elapsed / (decay x tag overlap)).
+    """Return, per row, the sum over its session's earlier rows of exp(-elapsed / (decay x tag overlap)).
 
     The planted answer does not share code with the user model that has to recover it.
     """

@@ -30,7 +30,7 @@ class BISERConfig(Config):
 
 
 class Autoencoder:
-    """Reads a row of clicks: sigmoid(sigmoid(row @ encoder + bias) @ decoder.T + bias)."""
+    """Reconstructs a row of clicks as sigmoid(sigmoid(row @ encoder + bias) @ decoder.T + bias)."""
 
     def __init__(self, clicks: Clicks, config: BISERConfig, generator: torch.Generator) -> None:
         self.clicks, self._config = clicks, config
@@ -50,7 +50,7 @@ class Autoencoder:
         )
 
     def gradients(self, batch: Tensor, taught: Tensor) -> list[Tensor]:
-        """Of the loss summed over the batch's rows. `taught` is the other's output at each click.
+        """Return the gradients of the batch's summed loss. `taught` is the other autoencoder's output per click.
 
         A non-click costs p ** 2. A click costs t (1 - p) ** 2 + (1 - t) p ** 2 with t = 1 / max(p, 0.1), and
         the gradient passes through t, as in the authors' code.
@@ -75,7 +75,7 @@ class Autoencoder:
         return self._gradients
 
     def train_epoch(self, taught: Tensor, generator: torch.Generator) -> None:
-        """One shuffled pass of Adagrad."""
+        """Make one shuffled pass of Adagrad over the rows."""
         batches = torch.randperm(self.clicks.n_users, generator=generator).split(self._config.batch_size)
         l2 = self._config.regularization * self.clicks.noise / len(batches)
         step = partial(adagrad, lr=self._config.learning_rate, weight_decay=l2, lr_decay=0, eps=0, maximize=False)
@@ -87,7 +87,7 @@ class Autoencoder:
 def train(clicks: Clicks, config: BISERConfig, seed: int) -> Iterator[Epoch]:
     require_visitable("biser", clicks)
     generator = devices.generator(seed)
-    by_user, by_item = (Autoencoder(own, config, generator) for own in (clicks, clicks.transposed()))
+    by_user, by_item = (Autoencoder(matrix, config, generator) for matrix in (clicks, clicks.transposed()))
 
     def scorer() -> Scorer:
         flipped = by_item.logits()

@@ -39,7 +39,7 @@ class CJMFConfig(FactorConfig):
 
 
 class _Sampled(Loss):
-    """Each user's non-clicks weigh `nonclick_ratio` times their clicks."""
+    """A loss in which each user's non-clicks weigh `nonclick_ratio` times their clicks."""
 
     def __init__(self, clicks: Clicks, config: CJMFConfig) -> None:
         super().__init__(torch.full((clicks.n_items,), config.nonclick_ratio / clicks.n_items), clicks.per_user)
@@ -69,7 +69,10 @@ class Joint(_Sampled):
 
 
 def item_exposure(weights: Tensor, items: Tensor, popularity: Tensor) -> Tensor:
-    """weights [chunks, k, 3] and items [chunks, items, k], whose last column is 1 -> [chunks, items]."""
+    """Compute each sub-model's exposure of each item.
+
+    weights [chunks, k, 3] and items [chunks, items, k], whose last column is 1 -> [chunks, items].
+    """
     trust, learned, power = (items @ weights).sigmoid().unbind(2)
     return ((trust * learned + (1 - trust) * popularity) ** power).clamp(_CLIP, 1 - _CLIP)
 
@@ -79,14 +82,14 @@ class _SubModels:
         self._clicks, self._config = clicks, config
         self._generator = generator = devices.generator(seed)
         self._chunk = torch.randperm(len(clicks), generator=generator) % config.chunks
-        self._unseen = [(self._chunk == own).nonzero()[:, 0] for own in range(config.chunks)]
-        self._sees = [((self._chunk != own) | (len(clicks) == 1)).nonzero()[:, 0] for own in range(config.chunks)]
-        self._seen = [clicks.where(own) for own in self._sees]
+        self._unseen = [(self._chunk == chunk).nonzero()[:, 0] for chunk in range(config.chunks)]
+        self._sees = [((self._chunk != chunk) | (len(clicks) == 1)).nonzero()[:, 0] for chunk in range(config.chunks)]
+        self._seen = [clicks.where(places) for places in self._sees]
         self._popularity = clicks.popularity_exposure(1, smoothing=1)
-        self._losses, self._joint = [Debiased(own, config) for own in self._seen], Joint(clicks, config)
+        self._losses, self._joint = [Debiased(seen, config) for seen in self._seen], Joint(clicks, config)
         self._bases = [
-            preference_head(own, debiased, config, generator, self._popularity.sqrt())
-            for own, debiased in zip(self._seen, self._losses, strict=True)
+            preference_head(seen, debiased, config, generator, self._popularity.sqrt())
+            for seen, debiased in zip(self._seen, self._losses, strict=True)
         ]
         self._residuals = [_residual(head) for head in self._bases]
         self._descents = Descent(self._bases, config), Descent(self._residuals, config, _RESIDUAL_PACE)
@@ -95,22 +98,27 @@ class _SubModels:
         self._adams = Adam(self._weights[:1], _EXPOSURE_STEP), Adam(self._weights[1:], _EXPOSURE_STEP * _RESIDUAL_PACE)
 
     def step_bases(self) -> None:
-        """A click's frozen preference and exposure come from the one sub-model that never trains on it."""
+        """Take one step on each sub-model's base preference and exposure.
+
+        A click's frozen preference and exposure come from the one sub-model that never trains on it.
+        """
         clicks, config, bases = self._clicks, self._config, [head.logits() for head in self._bases]
         exposure = self._exposure(self._weights[0], bases)
         frozen_exposure = exposure.detach()[self._chunk, clicks.item]
         frozen_preference = torch.empty(len(clicks))
-        for own, unseen in zip(bases, self._unseen, strict=True):
-            frozen_preference[unseen] = own.at(clicks.user[unseen], clicks.item[unseen])
+        for base, unseen in zip(bases, self._unseen, strict=True):
+            frozen_preference[unseen] = base.at(clicks.user[unseen], clicks.item[unseen])
         shown = frozen_preference.sigmoid_().clamp_(_CLIP, 1 - _CLIP).reciprocal_()
         gradients, targets = [], torch.zeros_like(exposure)
-        for own, debiased, seen, sees, target in zip(bases, self._losses, self._seen, self._sees, targets, strict=True):
+        for base, debiased, seen, sees, target in zip(
+            bases, self._losses, self._seen, self._sees, targets, strict=True
+        ):
             debiased.exposure = frozen_exposure.index_select(0, sees)
             target.index_add_(0, seen.item, shown.index_select(0, sees))
-            gradients += loss_gradients([own], debiased, seen, config.summation)[0]
+            gradients += loss_gradients([base], debiased, seen, config.summation)[0]
         self._descents[0].step(gradients)
 
-        counts = torch.stack([own.per_item + config.nonclick_ratio * len(own) / own.n_items for own in self._seen])
+        counts = torch.stack([seen.per_item + config.nonclick_ratio * len(seen) / seen.n_items for seen in self._seen])
         loss = -(targets * exposure.log() + (counts - targets) * (1 - exposure).log()).sum(1) / counts.sum(1)
         self._adams[0].minimize(loss.sum() + config.exposure_regularization * self._weights[0].square().sum() / 2)
 
@@ -118,7 +126,9 @@ class _SubModels:
         clicks, config, bases = self._clicks, self._config, [head.logits() for head in self._bases]
         self._joint.exposure = self._exposure(self._weights[0].detach(), bases).mean(0)
         whole = self._with_residuals()
-        self._descents[1].step([loss_gradients([own], self._joint, clicks, config.summation)[0][0] for own in whole])
+        self._descents[1].step(
+            [loss_gradients([member], self._joint, clicks, config.summation)[0][0] for member in whole]
+        )
 
         users = clicks.user[torch.randint(len(clicks), (_SAMPLED_USERS,), generator=self._generator)]
         frozen_preference = Mixture(members=bases).rows(users).clamp(_CLIP, 1 - _CLIP)

@@ -36,23 +36,23 @@ def train(clicks: Clicks, config: EASEConfig, seed: int) -> Iterator[Epoch]:
 
 @devices.products_of(_PANEL**3)
 def invert(matrix: Tensor) -> None:
-    """A positive definite matrix, in place: Cholesky's factor, and then Takahashi's recurrence from its end.
+    """Invert a positive definite matrix in place, by Cholesky's factor and then Takahashi's recurrence from its end.
 
-    Taken by panels this is nearly all products, and three times as fast as torch's own.
+    Taken by panels this is nearly all matrix products, and three times as fast as torch's inverse.
     """
     panels = [(slice(at, at + _PANEL), slice(at + _PANEL, None)) for at in range(0, len(matrix), _PANEL)]
-    for own, later in panels:
-        rest = matrix[own.start :]
-        rest[:, own].addmm_(rest[:, : own.start], matrix[own, : own.start].T, alpha=-1)
-        root = torch.linalg.cholesky(matrix[own, own])
-        matrix[own, own] = torch.linalg.solve_triangular(root, torch.eye(len(root)), upper=False)
-        matrix[later, own] = matrix[later, own] @ matrix[own, own].T
-    for own, later in reversed(panels):
-        inverse_root = matrix[own, own]
-        weights = matrix[later, own] @ inverse_root
+    for panel, later in panels:
+        rest = matrix[panel.start :]
+        rest[:, panel].addmm_(rest[:, : panel.start], matrix[panel, : panel.start].T, alpha=-1)
+        root = torch.linalg.cholesky(matrix[panel, panel])
+        matrix[panel, panel] = torch.linalg.solve_triangular(root, torch.eye(len(root)), upper=False)
+        matrix[later, panel] = matrix[later, panel] @ matrix[panel, panel].T
+    for panel, later in reversed(panels):
+        inverse_root = matrix[panel, panel]
+        weights = matrix[later, panel] @ inverse_root
         column = -(matrix[later, later] @ weights)
-        matrix[own, own] = inverse_root.T @ inverse_root - weights.T @ column
-        matrix[later, own], matrix[own, later] = column, column.T
+        matrix[panel, panel] = inverse_root.T @ inverse_root - weights.T @ column
+        matrix[later, panel], matrix[panel, later] = column, column.T
 
 
 MODELS = [Model("ease", EASEConfig, train, {"regularization": Range(low=0.5, high=300)})]

@@ -20,7 +20,7 @@ class ExpoMFConfig(Config):
     dimension: int = Field(16, ge=1, le=1024)
     regularization: float = Field(0.3, gt=0, description="The L2 weight, in units of the clicks' noise")
     first_exposure: float = Field(0.1, gt=0, lt=1, description="Where each item's exposure starts")
-    solver_steps: int = Field(3, ge=1, description="Conjugate gradient steps for each least squares task")
+    solver_steps: int = Field(3, ge=1, description="Conjugate gradient steps for each least squares problem")
     epochs: int = Field(8, ge=1, le=100_000)
 
 
@@ -47,32 +47,32 @@ def train(clicks: Clicks, config: ExpoMFConfig, seed: int) -> Iterator[Epoch]:
         yield Epoch(number, scorer)
 
 
-def _posteriors(own: Tensor, other: Tensor, clicks: Clicks, exposure: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
-    """The E-step, with clicks of unit variance: blocks of `own`'s rows, and P(shown) as [block, len(other)].
+def _posteriors(factors: Tensor, other: Tensor, clicks: Clicks, exposure: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+    """Run the E-step, with clicks of unit variance. Yields blocks of rows of `factors`, with P(shown) for each.
 
-    `exposure` is [1, len(other)] or [len(own), 1].
+    P(shown) is [block, len(other)]. `exposure` is [1, len(other)] or [len(factors), 1].
     """
     log_odds = exposure.logit() - math.log(2 * math.pi) / 2
-    for block in torch.arange(len(own)).split(max(1, _PAIRS_PER_BLOCK // len(other))):
-        scores, prior = own[block] @ other.T, log_odds if len(log_odds) == 1 else log_odds[block]
+    for block in torch.arange(len(factors)).split(max(1, _PAIRS_PER_BLOCK // len(other))):
+        scores, prior = factors[block] @ other.T, log_odds if len(log_odds) == 1 else log_odds[block]
         posterior = torch.addcmul(prior, scores, scores, value=-0.5).sigmoid_()
         posterior[clicks.lists.of(block)] = 1
         yield block, posterior
 
 
-def _solve(own: Tensor, other: Tensor, clicks: Clicks, exposure: Tensor, l2: float, steps: int) -> None:
-    """Weighted ridge regression of each row of `own` on `other`, in place."""
+def _solve(factors: Tensor, other: Tensor, clicks: Clicks, exposure: Tensor, l2: float, steps: int) -> None:
+    """Update each row of `factors` by weighted ridge regression on `other`, in place."""
     targets = clicks.sum_per_user(torch.ones(len(clicks)), other)
-    for block, weights in _posteriors(own, other, clicks, exposure):
+    for block, weights in _posteriors(factors, other, clicks, exposure):
 
         def normal_matrix(vectors: Tensor, weights: Tensor = weights) -> Tensor:
             return torch.addmm(vectors, (vectors @ other.T).mul_(weights), other, beta=l2)
 
-        own[block] = _conjugate_gradient(normal_matrix, targets[block], own[block], steps)
+        factors[block] = _conjugate_gradient(normal_matrix, targets[block], factors[block], steps)
 
 
 def _conjugate_gradient(times: Callable[[Tensor], Tensor], target: Tensor, guess: Tensor, steps: int) -> Tensor:
-    """Solves one system for each row, which spares a k x k matrix for each."""
+    """Solve one linear system per row by conjugate gradients, without forming a k x k matrix for each."""
     direction = residual = target - times(guess)
     size = residual.square().sum(1, keepdim=True)
     for _ in range(steps):

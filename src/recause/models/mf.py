@@ -26,7 +26,7 @@ class WMFConfig(MFConfig, WeightedConfig):
 
 
 class SquaredError(Loss):
-    """2 (preference - click) ** 2. The 2 gives it cross-entropy's slope at a preference of one half."""
+    """The loss 2 (preference - click) ** 2. The 2 gives it cross-entropy's slope at a preference of one half."""
 
     def unclicked(self, logits: Logits, at: At) -> Logits:
         return (self.slope(logits[0], 0.0),)
@@ -41,7 +41,10 @@ class SquaredError(Loss):
 
 
 def weighted_loss(clicks: Clicks, config: WMFConfig) -> SquaredError:
-    """Uniform (Hu 2008), by item popularity (He 2016) or by user activity (Pan and Scholz 2009)."""
+    """Build WMF's loss.
+
+    Non-clicks are weighted uniformly (Hu 2008), by item popularity (He 2016) or by user activity (Pan and Scholz 2009).
+    """
     weight = config.nonclick_weight(clicks)
     if config.weighting == "popularity":
         popularity = (clicks.per_item + 1) ** config.popularity_power

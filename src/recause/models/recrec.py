@@ -27,6 +27,8 @@ _HIGHEST_CLICK_RATE = 0.3
 
 
 class ReCRecConfig(WeightedConfig):
+    """The settings of ReCRec-I, whose exposure is per item."""
+
     alpha: float = Field(1e-6, ge=0, le=1, description="The prior on each cause of a non-click, in eq. 8")
     popularity_weight: float = Field(10.0, ge=0, description="How firmly exposure is held to its prior")
     popularity_power: float = Field(0.35, ge=0, description="The prior is (clicks / most clicks) ** this")
@@ -42,17 +44,21 @@ class ReCRecConfig(WeightedConfig):
 
 
 class ReCRecFConfig(ReCRecConfig):
+    """The settings of ReCRec-F, whose exposure is factorized by user and item."""
+
     exposure_dimension: int = Field(8, ge=1, le=1024)
     exposure_regularization: float = Field(1.0, ge=0, description="Exposure's L2 weight over preference's")
 
 
 class InformedConfig(ReCRecConfig):
+    """ReCRec-I's settings, with impressions and features used by default."""
+
     impression_weight: float | None = Field(0.3, ge=0)
     feature_share: float = Field(0.4, ge=0, lt=1)
 
 
 def posterior(preference: Tensor, exposure: Tensor, alpha: float) -> tuple[Tensor, Tensor]:
-    """The E-step for a non-click (eq. 8): P(liked but not shown) and P(shown but not liked).
+    """Compute the E-step for a non-click (eq. 8): P(liked but not shown) and P(shown but not liked).
 
     The rest is P(neither). A click is liked and shown for certain.
     """
@@ -64,7 +70,7 @@ def posterior(preference: Tensor, exposure: Tensor, alpha: float) -> tuple[Tenso
 def causes(
     preference: Tensor, exposure: Tensor, clicked: Tensor, shown: Tensor, unlogged: Unlogged
 ) -> dict[str, Tensor]:
-    """Four probabilities that sum to 1, from tensors of one shape. A logged pair's are exact."""
+    """Return the probability of each `Case`, from tensors of one shape. They sum to 1; a logged pair's are exact."""
     liked, disliked = posterior(preference, exposure if unlogged == "unknown" else torch.zeros_like(exposure), 0)
     return {
         "clicked": clicked.to(preference.dtype),
@@ -114,11 +120,11 @@ class EMLoss(Loss):
 
 
 class ImpressionLoss(EMLoss):
-    """With impressions, a logged pair was shown for certain, so its posterior is exact: liked if it was clicked.
+    """The M-step for a log with impressions, in which a logged pair was shown for certain and liked if clicked.
 
-    The rest of the pairs are reasoned about as before, and exposure is held to each item's counted impressions.
-    A log in which most rows are clicks, as with ratings, is taken to lack the other exposures. Otherwise preference
-    would sit near 1, where it learns nothing from what users chose to see.
+    Other pairs keep `EMLoss`'s posterior, and exposure is held to each item's counted impressions. A log in which most
+    rows are clicks, as with ratings, is taken to lack the other exposures. Otherwise preference would sit near 1, where
+    it learns nothing from what users chose to see.
     """
 
     def __init__(self, clicks: Clicks, impressions: Impressions, config: ReCRecConfig) -> None:
@@ -144,6 +150,7 @@ class LogisticLoss(Loss):
 
 
 def train(clicks: Clicks, config: ReCRecConfig, seed: int) -> Iterator[Epoch]:
+    """Train ReCRec-F if `config` is a `ReCRecFConfig`, and else ReCRec-I."""
     generator = devices.generator(seed)
     impressions = None if config.impression_weight is None else clicks.impressions
     loss = ImpressionLoss(clicks, impressions, config) if impressions else EMLoss(clicks, config)
@@ -166,6 +173,7 @@ def train_without_exposure(clicks: Clicks, config: WeightedConfig, seed: int) ->
 
 
 def train_informed(clicks: Clicks, config: InformedConfig, seed: int) -> Iterator[Epoch]:
+    """Train as `train` does, but refuse a log that has neither impressions nor features."""
     if not (clicks.impressions or clicks.item_features or clicks.user_features):
         raise UnsuitedError("recrec-informed needs impressions or features, and this log has only clicks.")
     return train(clicks, config, seed)

@@ -28,12 +28,12 @@ def train(clicks: Clicks, config: AverageConfig, seed: int) -> Iterator[Epoch]:
     fits = []
     for index in range(config.fits):
         factor, layers = _VARIANTS[index % len(_VARIANTS)]
-        own = {
+        variant = {
             "regularization": factor * config.regularization,
             "graph_layers": layers,
             "learning_rate": config.learning_rate * (_GRAPH_PACE if layers else 1),
         }
-        fits.append(recrec.train(clicks, config.model_copy(update=own), (seed * config.fits + index) % 2**63))
+        fits.append(recrec.train(clicks, config.model_copy(update=variant), (seed * config.fits + index) % 2**63))
     for epochs in zip(*fits, strict=True):
         yield Epoch(epochs[0].number, partial(_mean, epochs), epochs[0].metrics)
 

@@ -25,7 +25,10 @@ class RelMFConfig(MFConfig, WeightedConfig):
 
 
 class InversePropensity(SquaredError):
-    """A click costs t loss(1) + (1 - t) loss(0) with t = 1 / exposure, which pulls the preference towards t."""
+    """Rel-MF's loss, which weights clicks by inverse exposure.
+
+    A click costs t loss(1) + (1 - t) loss(0) with t = 1 / exposure, which pulls the preference towards t.
+    """
 
     def __init__(self, clicks: Clicks, config: RelMFConfig) -> None:
         super().__init__(config.nonclick_weight(clicks))

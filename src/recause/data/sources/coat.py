@@ -14,7 +14,7 @@ REWARD_TABLE = "coat_pseudoGT_ratingM.ascii"
 
 
 def read_logs(files: SourceFiles, config: RatingsConfig) -> tuple[Log, Log]:
-    """The biased log and the randomly exposed rows."""
+    """Read the biased log and the randomly exposed rows."""
     train = _matrix(files, "train.ascii", 5)
     test = _matrix(files, "test.ascii", 5, train.shape)
     users, items = _vocabulary(files, "user", train.shape[0]), _vocabulary(files, "item", train.shape[1])
@@ -23,7 +23,7 @@ def read_logs(files: SourceFiles, config: RatingsConfig) -> tuple[Log, Log]:
 
 
 def read_truth(files: SourceFiles, log: Log) -> Truth:
-    """The completed rating matrix of Huang et al. 2020, which is the reward of the Coat environment."""
+    """Read the completed rating matrix of Huang et al. 2020, which is the reward of the Coat environment."""
     return Truth(reward=_matrix(files, REWARD_TABLE, 5, log.shape).astype(np.float32))
 
 
@@ -39,7 +39,7 @@ def _vocabulary(files: SourceFiles, kind: str, size: int) -> pd.DataFrame:
 
 
 def _lines(files: SourceFiles, name: str) -> dict[int, str]:
-    """The lines that are not blank, by line number."""
+    """Return the lines that are not blank, by line number."""
     lines = files.read(name).decode("utf-8-sig", errors="replace").splitlines()
     return {number: line for number, line in enumerate(lines, 1) if line.strip()}
 

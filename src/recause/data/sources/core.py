@@ -1,4 +1,4 @@
-"""What a source is."""
+"""The kinds of data source, and what each must supply."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class _Source:
 
 @dataclass(frozen=True)
 class Source(_Source):
-    """`read_logs(files, config)` gives the biased log and the randomly exposed rows."""
+    """A data set with a biased log and randomly exposed rows, which `read_logs(files, config)` returns."""
 
     name: str
     config: type[Config]
@@ -62,7 +62,7 @@ class UserLogSource(_Source):
 
 @dataclass(frozen=True)
 class SimulatorSource(_Source):
-    """Networks that respond to continuous actions."""
+    """A simulator whose networks respond to continuous actions."""
 
     domain = "actions"
 

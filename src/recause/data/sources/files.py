@@ -16,7 +16,7 @@ _SEARCH_DEPTH = 3
 
 
 class SourceFiles:
-    """One file, or those in a folder or a zip or tar archive, by name. Nothing is unpacked to disk."""
+    """Reads files by name from a folder, a zip or tar archive, or a single file. Nothing is unpacked to disk."""
 
     def __init__(self, path: Path) -> None:
         if not path.exists():
@@ -61,13 +61,14 @@ class SourceFiles:
             raise RecauseError(f"Cannot read {name} from {self.path}: {error}.") from error
 
     def _find(self, name: str) -> list[str]:
-        """The shallowest members of that name, in any letter case."""
+        """Return the shallowest members of that name, in any letter case."""
         found = [member for member in self.members if PurePosixPath(member).name.lower() == name.lower()]
         depth = min((member.count("/") for member in found), default=0)
         return sorted(member for member in found if member.count("/") == depth)
 
     @cached_property
     def members(self) -> list[str]:
+        """The relative paths of the source's files. An archive with a path outside its folder is refused."""
         if self.path.is_dir():
             paths = (path for depth in range(_SEARCH_DEPTH) for path in self.path.glob("*/" * depth + "*"))
             return [path.relative_to(self.path).as_posix() for path in paths if path.is_file()]

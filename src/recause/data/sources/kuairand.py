@@ -26,6 +26,7 @@ class KuaiRandConfig(Config):
 
 
 def read_logs(files: SourceFiles, config: KuaiRandConfig) -> tuple[Log, Log]:
+    """Read the log of the app's choices and the randomly exposed rows."""
     videos = read_csv(files, _VIDEOS, ["video_id"], ["tag"]).drop_duplicates("video_id").sort_values("video_id")
     items = vocabulary(videos["video_id"].to_numpy(), [filter(None, tags.split(",")) for tags in videos["tag"]])
     counts: dict[str, int] = {}
@@ -72,7 +73,7 @@ def _filtered(parts: list[pd.DataFrame], kind: str, config: KuaiRandConfig, coun
 
 
 def _watch_ratio(table: pd.DataFrame) -> np.ndarray:
-    """Some durations are 0. Those rows take the median duration."""
+    """Return each row's play time over its duration, clipped. A duration of 0 is replaced by the median."""
     duration = table["duration_ms"].where(table["duration_ms"] > 0)
     ratio = table["play_time_ms"] / duration.fillna(duration.median())
     return ratio.fillna(0).clip(0, _HIGHEST_WATCH_RATIO).to_numpy()

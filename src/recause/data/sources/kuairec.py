@@ -24,18 +24,19 @@ _LIKED_WATCH_RATIO = 2
 
 
 class KuaiRecConfig(Config):
-    """For the parts only."""
+    """How the log is sampled when the source has only the small matrix's likes. Unused with the whole data set."""
 
     logged_share: float = Field(0.15, gt=0, le=0.5, description="The share of the cells that become the log")
     seed: int = Field(0, ge=0)
 
 
 def read(files: SourceFiles, config: KuaiRecConfig) -> tuple[Log, Truth]:
+    """Read the log and the true rewards, from the whole data set or from the small matrix's likes alone."""
     return _read_parts(files, config) if files.has(_LIKED) and not files.has(_BIG) else _read_whole(files)
 
 
 def _read_whole(files: SourceFiles) -> tuple[Log, Truth]:
-    """The log is the big matrix. The true rewards are the small one, with 0 in its gaps."""
+    """Read the big matrix as the log, and the small one as the true rewards, with 0 in its gaps."""
     columns = {name: "photo_id" if b"photo_id" in files.first_line(name) else "video_id" for name in (_BIG, _SMALL)}
     column = columns[_BIG]
     if columns[_SMALL] != column or (not files.has(_TAGS[column]) and any(map(files.has, _TAGS.values()))):
@@ -73,7 +74,7 @@ def _read_items(files: SourceFiles, column: str) -> pd.DataFrame:
     name = _TAGS[column]
     try:
         if column == "photo_id":
-            tags = {int(video): own["feature_index"] for video, own in json.loads(files.read(name)).items()}
+            tags = {int(video): entry["feature_index"] for video, entry in json.loads(files.read(name)).items()}
         else:
             table = read_csv(files, name, [column], ["feat"])
             tags = dict(zip(table[column], map(json.loads, table["feat"]), strict=True))
@@ -83,7 +84,10 @@ def _read_items(files: SourceFiles, column: str) -> pd.DataFrame:
 
 
 def _read_parts(files: SourceFiles, config: KuaiRecConfig) -> tuple[Log, Truth]:
-    """Only the small matrix, as liked or not. The log is a sample that favours liked items, and is masked in play."""
+    """Read only the small matrix, as liked or not.
+
+    The log is a sample that favours liked items, and its pairs are masked in simulated sessions.
+    """
     try:
         with np.load(BytesIO(files.read(_LIKED))) as arrays:
             liked, user_ids, video_ids = arrays["liked"], arrays["user_id"], arrays["video_id"]

@@ -9,7 +9,7 @@ from recause.data.sources.files import SourceFiles
 
 def read_ratings(files: SourceFiles) -> Log:
     table = tables.read_ratings(files, "u.data", [TIME])
-    (user_ids, [user]), (item_ids, [item]) = (tables.index_ids(table[own]) for own in (USER, ITEM))
+    (user_ids, [user]), (item_ids, [item]) = (tables.index_ids(table[kind]) for kind in (USER, ITEM))
     rows = log_rows(user, item, table[REWARD] >= 4, table[REWARD], table[TIME])
     return Log(rows=rows, users=vocabulary(user_ids), items=vocabulary(item_ids))
 

@@ -17,7 +17,7 @@ SEPARATORS_TO_SPACES = bytes.maketrans(b",;", b"  ")
 
 
 def read_ratings(files: SourceFiles, name: str, extra: Sequence[str] = ()) -> pd.DataFrame:
-    """Lines of user, item, a rating from 1 to 5 and any `extra` columns: whole numbers, with no header."""
+    """Read lines of user, item, a rating from 1 to 5 and any `extra` columns: whole numbers, with no header."""
     columns = [USER, ITEM, REWARD, *extra]
     try:
         table = pd.read_csv(
@@ -40,7 +40,7 @@ def read_ratings(files: SourceFiles, name: str, extra: Sequence[str] = ()) -> pd
 def read_csv(
     files: SourceFiles, name: str, numbers: Sequence[str], texts: Sequence[str] = (), decimals: Sequence[str] = ()
 ) -> pd.DataFrame:
-    """Some columns of a comma-separated file with a header. `numbers` are whole, and never missing."""
+    """Read the named columns of a comma-separated file with a header. `numbers` are whole, and never missing."""
     types = (
         dict.fromkeys(numbers, pa.int64()) | dict.fromkeys(texts, pa.string()) | dict.fromkeys(decimals, pa.float64())
     )
@@ -57,12 +57,13 @@ def read_csv(
 
 
 def require_rows(holds: pd.Series, name: str, values: pd.Series, expected: str) -> None:
+    """Raise an error about the first row of the file `name` where `holds` is false."""
     if not holds.all():
         row = holds.idxmin()
         raise RecauseError(f"{name}, row {row + 1}: {values.name} should be {expected}, not {values[row]}.")
 
 
 def index_ids(*columns: pd.Series | np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The sorted ids of all the columns, and each column as indices into them."""
+    """Return the sorted ids of all the columns, and each column as indices into them."""
     codes, ids = pd.factorize(np.concatenate(columns), sort=True)
     return ids, np.split(codes, np.cumsum([len(column) for column in columns])[:-1])

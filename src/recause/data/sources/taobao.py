@@ -21,7 +21,7 @@ _SIZES = {"generator_model.pt": (128, 128, 88), "action_model.pt": (116, 128, 25
 
 
 class TaobaoConfig(Config):
-    """For the log of uniform random actions, which is made if the source has no dataset.txt."""
+    """Settings for the log of uniform random actions, which is generated if the source has no dataset.txt."""
 
     sessions: int = Field(2000, ge=2, le=1_000_000)
     steps: int = Field(50, ge=1, le=1000)
@@ -29,14 +29,17 @@ class TaobaoConfig(Config):
 
 
 class Networks(Stored):
-    """Each is a list of (weight, bias)."""
+    """The weights of VirtualTaobao's user generator and response network, each a list of (weight, bias)."""
 
     generator: list[tuple[Tensor, Tensor]]
     action: list[tuple[Tensor, Tensor]]
 
 
 class ActionLog(Stored):
-    """A session's rows are together and in order. A state is the user, their last two responses, and the step."""
+    """A log of continuous actions and the clicks that they got.
+
+    A session's rows are together and in order. A state is the user, their last two responses, and the step.
+    """
 
     states: Tensor  # [rows, 91]; steps count from 0
     actions: Tensor  # [rows, 27]

@@ -23,7 +23,7 @@ class _View(NamedTuple):
 
 
 class _DataOnly(pickle.Unpickler):
-    """Answers the three names that a state dict needs with plain containers, and imports nothing."""
+    """An unpickler that imports nothing. It maps the three names that a state dict needs to plain containers."""
 
     def find_class(self, module: str, name: str) -> Any:
         match module, name:
@@ -50,7 +50,7 @@ def read_weights(content: bytes) -> dict[str, Tensor]:
 
 
 def _read_old_format(stream: BytesIO) -> dict[str, Tensor]:
-    """The format before torch 1.6, which torch opens only by running its pickles.
+    """Read the format before torch 1.6, which torch opens only by running its pickles.
 
     Five pickles are followed by the arrays that the last one lists, each after its length.
     """

@@ -8,8 +8,9 @@ from recause.data.sources.tables import index_ids, read_ratings
 
 
 def read_logs(files: SourceFiles, config: RatingsConfig) -> tuple[Log, Log]:
+    """Read the biased log and the randomly exposed rows."""
     tables = [read_ratings(files, f"ydata-ymusic-rating-study-v1_0-{part}.txt") for part in ("train", "test")]
-    (user_ids, users), (item_ids, items) = (index_ids(*(table[own] for table in tables)) for own in (USER, ITEM))
+    (user_ids, users), (item_ids, items) = (index_ids(*(table[kind] for table in tables)) for kind in (USER, ITEM))
     train, test = (
         log_rows(user, item, table[REWARD] >= config.click_rating, table[REWARD])
         for table, user, item in zip(tables, users, items, strict=True)

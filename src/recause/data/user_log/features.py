@@ -1,4 +1,4 @@
-"""A table that describes users or items, as tags."""
+"""Turning a table that describes users or items into tags."""
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ _BINS = 8
 
 
 def describe(table: pd.DataFrame, entry: np.ndarray, count: int) -> tuple[list[list[str]], list[list[str]]]:
-    """The tags and the other traits of `count` entries. `entry` says whose each row of `table` is.
+    """Return the tags and the other traits of `count` entries. `entry` gives the owner of each row of `table`.
 
     A column with a usual name for tags holds lists. Any other gives a trait such as colour=red or price=3/8.
     """
@@ -39,7 +39,10 @@ def _is_amount(column: pd.Series) -> bool:
 
 
 def _bins(column: pd.Series) -> pd.Series:
-    """By rank, so that neither units nor outliers matter."""
+    """Label numbers by their quantile bin, so that neither units nor outliers matter.
+
+    A few distinct values stay as they are.
+    """
     values = pd.Series(maybe_numbers(column), column.index).dropna()
     if values.nunique() <= _BINS:
         return values.map("{:g}".format)
@@ -51,4 +54,4 @@ def _lists(parts: list[pd.Series], count: int) -> list[list[str]]:
     for part in parts:
         for entry, tag in zip(part.index.tolist(), part.tolist(), strict=True):
             sets[entry].add(tag)
-    return [sorted(own) for own in sets]
+    return [sorted(tags) for tags in sets]

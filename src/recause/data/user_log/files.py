@@ -1,4 +1,7 @@
-"""Tables in and out of files. Text stays text, so ids keep their exact spelling."""
+"""Reading and writing a user's tables, with helpers for atomic writes and DuckDB.
+
+Text stays text, so ids keep their exact spelling.
+"""
 
 import glob
 import shutil
@@ -25,7 +28,10 @@ _DIALECT: dict[str, Any] = {"header": False, "all_varchar": True, "quotechar": '
 
 
 def read_table(path: Path, encoding: str = "utf-8") -> pd.DataFrame:
-    """Parquet as it is. Delimited text, gzipped or not, as text under numbered columns, header rows included."""
+    """Read a Parquet file or delimited text, gzipped or not.
+
+    Parquet is returned as it is; text as strings under numbered columns, header rows included.
+    """
     if not path.is_file():
         raise RecauseError(f"{path} is not a file.")
     if not 0 < path.stat().st_size <= MOST_BYTES:
@@ -46,7 +52,7 @@ def read_table(path: Path, encoding: str = "utf-8") -> pd.DataFrame:
 
 
 def read_ids(path: Path, known: pd.Series, encoding: str) -> pd.Series:
-    """Those of the `known` ids that the file's first column lists. A header does no harm, as it is no known id."""
+    """Return those of the `known` ids that the file's first column lists. A header is ignored, as an unknown id."""
     listed = known[known.astype(str).isin(read_table(path, encoding).iloc[:, 0].astype(str))]
     if listed.empty:
         raise RecauseError(f"{path.name} lists none of the log's items, whose ids look like {known[:3].tolist()}.")
@@ -58,7 +64,7 @@ def is_parquet(path: Path) -> bool:
 
 
 def _keep_whole_numbers(kind: pa.DataType) -> pd.ArrowDtype | None:
-    """One missing value would otherwise round a column of long ids to floats."""
+    """Keep integer columns in Arrow types. One missing value would otherwise round long ids to floats."""
     return pd.ArrowDtype(kind) if pa.types.is_integer(kind) else None
 
 
@@ -82,7 +88,7 @@ def _cause(message: str) -> str:
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
-    """In the format that the name ends in. The file appears whole or not at all."""
+    """Write a table in the format that the path's suffix names. The file appears whole or not at all."""
     kinds = [suffix.lower() for suffix in path.suffixes[-2:]]
     if kinds[-1] == ".xlsx" and len(table) > _MOST_SHEET_ROWS:
         raise RecauseError(f"A sheet holds {_MOST_SHEET_ROWS:,} rows, not {len(table):,}. Write .csv or .parquet.")
@@ -101,7 +107,7 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A path to write to, which takes the place of `path` once it is whole."""
+    """Yield a temporary path to write to, which replaces `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=f".{path.name}-", dir=path.parent) as scratch:
         yield Path(scratch, path.name)
@@ -110,6 +116,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def quiet_database() -> Iterator[duckdb.DuckDBPyConnection]:
+    """Open an in-memory DuckDB that shows no progress bar, installs no extensions and spills nothing to disk."""
     with duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""}) as db:
         db.execute("set enable_progress_bar = false")
         yield db

@@ -1,4 +1,4 @@
-"""A user's DataFrames as a log."""
+"""Turning a user's DataFrames into a log."""
 
 from collections.abc import Hashable
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +19,7 @@ MOST_ROWS = 500_000_000
 
 
 def column(frame: pd.DataFrame, name: Hashable) -> pd.Series:
+    """Return the one column of that name, or raise an error that lists the columns."""
     if not isinstance(frame, pd.DataFrame):
         raise RecauseError(f"Expected a pandas DataFrame, not a {type(frame).__name__}.")
     matches = list(frame.columns).count(name)
@@ -38,7 +39,7 @@ class Columns(Config):
     reward: str | None = None
 
     def outcomes(self, frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        """Whether each row is a click, and its label as a number."""
+        """Return whether each row is a click, and its label as a number."""
         if self.label is None:
             return np.ones(len(frame), dtype=bool), np.ones(len(frame), dtype=np.float32)
         labels = values.labels(column(frame, self.label))
@@ -48,6 +49,7 @@ class Columns(Config):
 
     @property
     def rule(self) -> str:
+        """A line for the user that says which rows count as clicks."""
         if self.label is None:
             return "Clicks: every row counts as one"
         return f"Clicks: rows where {self.label!r} is " + (
@@ -63,6 +65,7 @@ class Origin(Stored):
 
 
 def log_from_frame(frame: pd.DataFrame, columns: Columns, time: np.ndarray | float = np.nan) -> Log:
+    """Build a log from a frame's `columns`. `time` is in seconds since 1970, and NaN where unknown."""
     if columns.user == columns.item:
         raise RecauseError(f"user and item both name the column {columns.user!r}.")
     if columns.threshold is not None and columns.label is None:
@@ -88,7 +91,7 @@ def log_from_frame(frame: pd.DataFrame, columns: Columns, time: np.ndarray | flo
 
 
 def with_features(log: Log, kind: str, table: pd.DataFrame, id_column: str | int) -> Log:
-    """Describes the users or the items. Those that the log lacks are added at the end of the vocabulary."""
+    """Give the log's users or items the features in `table`. Those that it lacks go at the end of the vocabulary."""
     names = log.users if kind == USER else log.items
     row, described = index_ids(column(table, id_column))
     known = pd.Index(names[ID])
@@ -106,7 +109,7 @@ def with_features(log: Log, kind: str, table: pd.DataFrame, id_column: str | int
 
 
 def random_rows_of(log: Log, frame: pd.DataFrame, columns: Columns) -> Log:
-    """Randomly exposed rows, less those of users or items that the log does not know."""
+    """Read `frame` as randomly exposed rows, dropping those of users or items that the log does not know."""
     user = look_up(pd.Index(log.users[ID]), column(frame, columns.user), USER)
     item = look_up(pd.Index(log.items[ID]), column(frame, columns.item), ITEM)
     if columns.label is None:

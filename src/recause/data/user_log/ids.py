@@ -1,4 +1,4 @@
-"""From a user's ids to our indices."""
+"""Mapping a user's ids to our indices."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ _CACHED_IDS = 50_000
 
 
 def index_ids(ids: pd.Series) -> tuple[np.ndarray, pd.Index]:
-    """Each id's index among the distinct ones, which are sorted so that row order does not matter."""
+    """Return each id's index and the distinct ids, which are sorted so that row order does not matter."""
     values.require(ids.notna().to_numpy(), ids, "an id")
     index, distinct = _index_scattered(ids) if _is_scattered_text(ids) else _index(ids)
     fits = distinct.str.strip() != "" if distinct.dtype == "str" else np.isfinite(distinct.to_numpy(float))
@@ -37,12 +37,15 @@ def _index(ids: pd.Series) -> tuple[np.ndarray, pd.Index]:
 
 
 def _is_scattered_text(ids: pd.Series) -> bool:
-    """Whether pandas would miss the cache on most rows, which is then most of the time that reading a log takes."""
+    """Whether these are text ids so many and so mixed that pandas would miss the cache on most rows.
+
+    Those misses would be most of the time that reading the log takes.
+    """
     return ids.dtype == "str" and len(ids) >= _MANY_ROWS and ids.iloc[: 2 * _CACHED_IDS].nunique() > _CACHED_IDS
 
 
 def _index_scattered(ids: pd.Series) -> tuple[np.ndarray, pd.Index]:
-    """DuckDB is slower to start, but looks many ids up at once, and on every core."""
+    """Index ids with DuckDB, which is slower to start, but looks many up at once and on every core."""
     from recause.data.user_log.files import quiet_database  # serving a model does not load DuckDB
 
     rows, index = pa.table({"id": ids, "row": np.arange(len(ids), dtype=np.int32)}), np.empty(len(ids), np.int32)
@@ -56,7 +59,10 @@ def _index_scattered(ids: pd.Series) -> tuple[np.ndarray, pd.Index]:
 
 
 def look_up(known: pd.Index, ids: Any, kind: str) -> np.ndarray:
-    """Each id's index, or -1. A known id in another type is an error, since it would pass for a new one."""
+    """Return each id's index in `known`, or -1.
+
+    A known id in another type is an error, since it would pass for a new one.
+    """
     try:
         ids = pd.Index(ids, tupleize_cols=False)
         index = known.get_indexer(ids)

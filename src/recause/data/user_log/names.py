@@ -24,11 +24,12 @@ _MOST_TITLE_ROWS = 10
 
 
 def plain(name: object) -> str:
+    """Return a name in lower case, with only its letters and digits."""
     return re.sub(r"[\W_]", "", str(name)).lower()
 
 
 def with_header(cells: pd.DataFrame, given: Iterable[str | None] = ()) -> pd.DataFrame:
-    """Rows of text under numbered columns -> the rows below the header, under its names, numbered from 1.
+    """Find the header in text under numbered columns. Return the rows below it, under its names, numbered from 1.
 
     The header is the first row that names a user or an item column, or else the first full row. If that looks
     like the rows below it there is no header, and the columns are named 1, 2 and so on.
@@ -51,7 +52,10 @@ def with_header(cells: pd.DataFrame, given: Iterable[str | None] = ()) -> pd.Dat
 
 
 def _is_data(cells: pd.DataFrame, row: int) -> bool:
-    """Whether a cell of it is a number, occurs again below, or differs from the one below only in its digits."""
+    """Whether a row looks like data, not a header.
+
+    It does if a cell is a number, occurs again below, or differs from the one below only in its digits.
+    """
     below = cells.iloc[row + 1 : row + 100_000]
     return any(
         re.fullmatch(r"[-+\d.,]+", value)
@@ -65,14 +69,19 @@ def _is_data(cells: pd.DataFrame, row: int) -> bool:
 
 
 def find_columns(names: Collection[str], given: Mapping[str, str | None], flag: str) -> dict[str, str]:
-    """The column of each role in `given`: as given, or else by a usual name. `flag` spells an option, as in --{}."""
+    """Find the column of each role in `given`: as named there, or else by a usual name.
+
+    `flag` spells an option in messages, as in --{}.
+    """
     found: dict[str, str] = {}
     for role, name in sorted(given.items(), key=lambda pair: pair[1] is None):
         if name == NO_COLUMN:
             continue
-        free = [own for own in names if own not in found.values()]
+        free = [column for column in names if column not in found.values()]
         for wanted in USUAL[role] if name is None else [plain(name)]:
-            matches = [own for own in free if own == name] or [own for own in free if plain(own) == wanted]
+            matches = [column for column in free if column == name] or [
+                column for column in free if plain(column) == wanted
+            ]
             if len(matches) > 1:
                 raise RecauseError(
                     f"Several columns could be the {role}: {matches}. Rename one, or use {flag.format(role)}."
@@ -83,7 +92,7 @@ def find_columns(names: Collection[str], given: Mapping[str, str | None], flag: 
         if name is not None and role not in found:
             raise RecauseError(f"{flag.format(role)} names '{name}', but the columns left are {free}.")
     missing = [role for role in ("user", "item") if role in given and role not in found]
-    rest = [own for own in names if own not in found.values()]
+    rest = [column for column in names if column not in found.values()]
     if missing and not len(rest) == len(set(rest)) == len(missing):
         flags = " and ".join(flag.format(role) for role in missing)
         raise RecauseError(

@@ -1,4 +1,7 @@
-"""A user's own files as a log. Columns are found by their names, and the log's `counts` say what was taken as what."""
+"""Reading a user's files into a log.
+
+Columns are found by their names, and the log's `counts` say what was taken as what.
+"""
 
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -22,7 +25,7 @@ _USUAL_THRESHOLDS = {5: 4.0, 10: 8.0}  # by the top of the scale
 
 
 class Reading(Config):
-    """A column that is not named here is found by a usual name. Naming it `none` leaves it out."""
+    """How to read a user's log. A column that is not named here is found by a usual name; `none` leaves it out."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
@@ -46,7 +49,10 @@ def read_user_log(
     item_features: Path | None = None,
     random_rows: Path | None = None,
 ) -> tuple[Log, Origin]:
-    """`flag` spells a setting as the user gives it, such as --{} or reading.{}."""
+    """Read a log from a file, with optional files of features and of randomly exposed rows.
+
+    `flag` spells a setting as the user gives it, such as --{} or reading.{}.
+    """
     with _rows_of(path, reading) as frame:
         found = find_columns(frame.columns, reading.model_dump(include=set(USUAL)), flag)
         frame, counts = _without_empty_ids(frame, found)
@@ -78,10 +84,10 @@ def read_user_log(
         return log, Origin(columns=columns)
     with _rows_of(random_rows, reading) as frame:
         given = {role: found.get(role) if found.get(role) in frame.columns else None for role in (USER, ITEM, "label")}
-        own = find_columns(frame.columns, given, flag)
-        frame = _ids_like(log, _without_empty_ids(frame, own)[0], own)
-        threshold = columns.threshold if given["label"] else _threshold(frame, own, reading, flag)
-        return log, Origin(columns=columns, random_rows=random_rows_of(log, frame, _columns(own, threshold)))
+        found_random = find_columns(frame.columns, given, flag)
+        frame = _ids_like(log, _without_empty_ids(frame, found_random)[0], found_random)
+        threshold = columns.threshold if given["label"] else _threshold(frame, found_random, reading, flag)
+        return log, Origin(columns=columns, random_rows=random_rows_of(log, frame, _columns(found_random, threshold)))
 
 
 def _columns(found: Mapping[str, str], threshold: float | None) -> Columns:
@@ -92,7 +98,7 @@ def _columns(found: Mapping[str, str], threshold: float | None) -> Columns:
 
 @contextmanager
 def _rows_of(path: Path, reading: Reading) -> Iterator[pd.DataFrame]:
-    """The file's rows, numbered from 1 below the header. An error about them gains the file's name."""
+    """Yield the file's rows, numbered from 1 below the header. An error about them gains the file's name."""
     table = read_table(path, reading.encoding)
     try:
         if table.empty:
@@ -106,27 +112,34 @@ def _rows_of(path: Path, reading: Reading) -> Iterator[pd.DataFrame]:
 
 
 def _without_empty_ids(frame: pd.DataFrame, found: Mapping[str, str]) -> tuple[pd.DataFrame, dict[str, int]]:
-    """Also without blank rows, and without copies of the header, as joined files have."""
+    """Drop blank rows, rows with an empty id, and copies of the header, as joined files have.
+
+    Returns the rest, and counts for the user.
+    """
     ids = {name: frame[name] for role, name in found.items() if role in (USER, ITEM)}
-    is_text = all(own.dtype == "str" for own in ids.values())
+    is_text = all(column.dtype == "str" for column in ids.values())
     with ThreadPoolExecutor(2) as pool:
-        masks = pool.map(lambda own: own.isna() | own.str.isspace() if is_text else own.isna(), ids.values())
+        masks = pool.map(
+            lambda column: column.isna() | column.str.isspace() if is_text else column.isna(), ids.values()
+        )
     empty = dict(zip(ids, masks, strict=True))
     no_data = np.logical_and.reduce(list(empty.values()))
     if is_text:
-        no_data |= np.logical_and.reduce([own == name for name, own in ids.items() if not name.isdigit()] or [no_data])
+        no_data |= np.logical_and.reduce(
+            [column == name for name, column in ids.items() if not name.isdigit()] or [no_data]
+        )
     counts, kept = {"Rows in the file": int((~no_data).sum())}, ~no_data
-    for name, own in empty.items():
-        if (dropped := own & kept).any():
+    for name, is_empty in empty.items():
+        if (dropped := is_empty & kept).any():
             counts[f"Rows dropped for an empty {name!r}, the first being row {dropped.idxmax()}"] = int(dropped.sum())
-            kept &= ~own.to_numpy(bool)
+            kept &= ~is_empty.to_numpy(bool)
             if not kept.any():
                 raise RecauseError(f"Column {name!r} is empty.")
     return frame if kept.all() else frame[kept], counts
 
 
 def _ids_like(log: Log, frame: pd.DataFrame, found: Mapping[str, str]) -> pd.DataFrame:
-    """One file may be Parquet with whole numbers for ids, and another text."""
+    """Convert the frame's ids to the log's type. One file may be Parquet with whole numbers, and another text."""
     for kind, names in ((USER, log.users), (ITEM, log.items)):
         if kind in found and (frame[found[kind]].dtype == "str") != (names["id"].dtype == "str"):
             ids = frame[found[kind]].astype(str)
@@ -147,7 +160,7 @@ def _threshold(frame: pd.DataFrame, found: Mapping[str, str], reading: Reading, 
     is_rating = plain(found["label"]) in ("rating", "stars")
     if ((labels == 0) | (labels == 1)).all():
         return None
-    usual = next((own for top, own in _USUAL_THRESHOLDS.items() if labels.max() <= top), None)
+    usual = next((threshold for top, threshold in _USUAL_THRESHOLDS.items() if labels.max() <= top), None)
     if not (is_rating and usual):
         raise RecauseError(
             f"Column {found['label']!r} runs from {labels.min():g} to {labels.max():g}. "

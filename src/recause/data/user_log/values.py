@@ -1,4 +1,4 @@
-"""Columns of labels, numbers and times, as people spell them."""
+"""Parsing columns of labels, numbers and times, as people spell them."""
 
 from collections.abc import Callable
 
@@ -15,6 +15,7 @@ _DAY_AND_MONTH = r"^(\d{1,2})[./-](\d{1,2})[./-](\d{4}|\d{2})\b,?(.*)$"
 
 
 def require(holds: np.ndarray | pd.Series, column: pd.Series, expected: str) -> None:
+    """Raise an error about the first row of `column` where `holds` is false."""
     if not holds.all():
         place = int(np.argmin(holds))
         value = "nothing" if pd.isna(column.iloc[place]) else repr(str(column.iloc[place])[:40])
@@ -30,7 +31,10 @@ def _by_distinct_text(column: pd.Series, parse: Callable[[pd.Series], pd.Series]
 
 
 def _parse_numbers(texts: pd.Series) -> pd.Series:
-    """A comma is a decimal one, unless every comma in the column could also separate thousands."""
+    """Parse text as numbers.
+
+    A comma is a decimal one, unless every comma in the column could also separate thousands.
+    """
     commas = texts[texts.str.contains(",", regex=False)]
     if not commas.str.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+").all():
         texts = texts.str.replace(",", ".", regex=False)
@@ -38,7 +42,7 @@ def _parse_numbers(texts: pd.Series) -> pd.Series:
 
 
 def maybe_numbers(column: pd.Series, words: bool = False) -> np.ndarray:
-    """NaN where a value is no number. With `words`, yes is 1 and no is 0."""
+    """Parse a column as floats, with NaN where a value is no number. With `words`, yes is 1 and no is 0."""
     if pd.api.types.is_numeric_dtype(column):
         return column.to_numpy(float, na_value=np.nan)
     return _by_distinct_text(
@@ -47,19 +51,21 @@ def maybe_numbers(column: pd.Series, words: bool = False) -> np.ndarray:
 
 
 def numbers(column: pd.Series) -> np.ndarray:
+    """Parse a column as floats, and refuse any value that is not a finite number."""
     values = maybe_numbers(column)
     require(np.isfinite(values), column, "a finite number, with no separator of thousands")
     return values
 
 
 def labels(column: pd.Series) -> np.ndarray:
+    """Parse a column of ratings or of words such as yes and no as floats, and refuse anything else."""
     values = maybe_numbers(column, words=True)
     require(np.isfinite(values), column, "0 or 1, true or false, yes or no, or a rating")
     return values
 
 
 def seconds(column: pd.Series, day_first: bool | None, flag: str) -> np.ndarray:
-    """Since 1970, and NaN where the time is missing. Text without a zone is UTC."""
+    """Parse a column of times as seconds since 1970, with NaN where one is missing. Text without a zone is UTC."""
     if pd.api.types.is_datetime64_any_dtype(column):
         return _since_1970(pd.to_datetime(column, utc=True)).to_numpy(float)
     present = column.notna().to_numpy()

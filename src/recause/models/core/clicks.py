@@ -52,6 +52,7 @@ class Clicks(Pairs):
 
     @property
     def shown(self) -> Pairs:
+        """The pairs known to have been shown: the impressions if there are any, and else the clicks."""
         return self.impressions.pairs if self.impressions else self
 
     @cached_property
@@ -64,20 +65,21 @@ class Clicks(Pairs):
 
     @property
     def noise(self) -> float:
-        """About the largest singular value of as many clicks placed at random, once centred."""
+        """The clicks' noise level: about the largest singular value of as many random clicks, once centred."""
         return math.sqrt(len(self) / self.n_items) + math.sqrt(len(self) / self.n_users)
 
     @cached_property
     def normalised(self) -> Tensor:
-        """Each click over the root of its user's and its item's numbers of clicks: [clicks]."""
+        """Each click's weight, 1 / sqrt(its user's clicks x its item's clicks): [clicks]."""
         return (self.per_user.index_select(0, self.user) * self.per_item.index_select(0, self.item)).rsqrt()
 
     def where(self, keep: Tensor) -> Clicks:
+        """Return the clicks that the mask or indices `keep` select, without the log."""
         return Clicks(self.user[keep].numpy(force=True), self.item[keep].numpy(force=True), self.shape)
 
     def transposed(self) -> Clicks:
         return Clicks(self.item.numpy(force=True), self.user.numpy(force=True), self.shape[::-1])
 
     def popularity_exposure(self, power: float, smoothing: float = 0) -> Tensor:
-        """The usual guess at exposure, (clicks / most clicks) ** power, with `smoothing` added to each: [items]."""
+        """Estimate exposure as (clicks / most clicks) ** power, with `smoothing` added to both counts: [items]."""
         return ((self.per_item + smoothing) / (self.per_item.max() + smoothing)) ** power

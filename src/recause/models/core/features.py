@@ -1,4 +1,4 @@
-"""The tags of users or of items, as the design of a ridge regression."""
+"""The tags of users or of items, as the design matrix of a ridge regression."""
 
 from functools import cached_property
 from typing import Self
@@ -15,10 +15,10 @@ MOST_TAGS = 1024
 
 
 class Features:
-    """A sparse matrix [entries, tags] whose rows have length 1."""
+    """A sparse matrix [entries, tags] of which tags each user or item has, with rows scaled to length 1."""
 
     def __init__(self, names: pd.DataFrame, tags: pd.Index) -> None:
-        """`names` is a vocabulary. Tags that are not in `tags` are left out."""
+        """Build the matrix for the vocabulary `names`, leaving out tags that are not in `tags`."""
         owned = _tags_of(names)
         column = tags.get_indexer(owned)
         self.tags = tags
@@ -27,13 +27,13 @@ class Features:
 
     @classmethod
     def of(cls, names: pd.DataFrame) -> Self | None:
-        """With the commonest tags that at least two entries share. None if there are none."""
+        """Build the matrix from the commonest tags that at least two entries share, or return None without any."""
         counts = _tags_of(names).value_counts().sort_index().sort_values(ascending=False, kind="stable")
         tags = counts.index[counts > 1][:MOST_TAGS]
         return cls(names, tags) if len(tags) else None
 
     def times(self, coefficients: Tensor) -> Tensor:
-        """[tags, k] -> [entries, k]."""
+        """Multiply the matrix by coefficients [tags, k]: [entries, k]."""
         return self._pairs.sum_per_user(self._values, coefficients.contiguous())
 
     @cached_property
@@ -52,19 +52,22 @@ class Features:
         return max(1.0, float(values.square().sum() / values.sum().clamp_min(1e-6)))
 
     def regress(self, table: Tensor, l2: Tensor | float) -> Tensor:
-        """Ridge regression of table [entries, k] on the tags, beside a free intercept: [tags, k]. `l2` may be [k]."""
+        """Fit a ridge regression of table [entries, k] on the tags, with a free intercept: [tags, k].
+
+        `l2` may be [k].
+        """
         values, vectors = self._spectrum
         target = self._pairs.sum_per_item(self._values, table - table.mean(0))
         return vectors @ (vectors.T @ target / (values[:, None] + l2))
 
     def principal(self, count: int) -> Tensor:
-        """The entries' places along the main directions in which their tags differ: [entries, at most count]."""
+        """Return the entries' coordinates on the tags' principal components: [entries, at most count]."""
         places = self.times(self._spectrum[1][:, -count:])
         return places - places.mean(0)
 
 
 def _tags_of(names: pd.DataFrame) -> pd.Series:
-    """Each tag and trait, under the row number of its owner."""
+    """Return each tag and trait, indexed by the row number of its owner."""
     return pd.concat(
         [names[kind].reset_index(drop=True).explode().dropna() for kind in (TAGS, TRAITS) if kind in names]
     )

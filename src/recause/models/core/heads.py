@@ -12,6 +12,8 @@ from recause.models.core.scorers import Factors
 
 
 class Gradient(NamedTuple):
+    """A gradient on the user table and the item table of one logit."""
+
     users: Tensor
     items: Tensor
 
@@ -24,7 +26,10 @@ class Graph:
     layers: int
 
     def smooth(self, users: Tensor, items: Tensor) -> tuple[Tensor, Tensor]:
-        """A symmetric linear map, so it also carries a gradient back."""
+        """Average the tables over the click graph.
+
+        The map is linear and symmetric, so it also carries a gradient back.
+        """
         edges, totals = self.clicks.normalised, (users, items)
         for _ in range(self.layers):
             users, items = self.clicks.sum_per_user(edges, items), self.clicks.sum_per_item(edges, users)
@@ -46,9 +51,10 @@ class Pool:
 
 @dataclass(frozen=True)
 class Head:
-    """`tables` hold `dimension` factors, then the item bias, then any user bias.
+    """The trainable tables of one logit, preference or exposure, with their penalties.
 
-    The items' first `given` factors are features, and stay as they are.
+    `tables` hold `dimension` factors, then the item bias, then any user bias. The items' first `given` factors are
+    features, and stay as they are.
     """
 
     tables: Factors
@@ -70,6 +76,7 @@ class Head:
         l2: float,
         bias_l2: float | None = 0,
     ) -> Self:
+        """Build a head from factors and biases, adding the columns of ones that the biases meet."""
         user_columns, item_columns = [users, torch.ones(len(users))], [items, item_bias]
         if user_bias is not None:
             user_columns.append(user_bias)
@@ -78,6 +85,7 @@ class Head:
         return cls(tables, users.shape[1], l2, bias_l2)
 
     def logits(self) -> Factors:
+        """Return the factors whose product is the logit: `tables`, smoothed if there is a graph."""
         if self.graph is None:
             return self.tables
         smoothed = self.tables.clone()
@@ -85,7 +93,7 @@ class Head:
         return smoothed
 
     def finish(self, gradient: Gradient) -> None:
-        """In place, from the loss's gradient on `logits()` to the whole objective's on `tables`."""
+        """Turn the loss's gradient on `logits()` into the penalised objective's on `tables`, in place."""
         self._smooth(*gradient)
         users, items, bias = self.tables.users, self.tables.items, self.dimension
         if self.user_pool:

@@ -24,7 +24,7 @@ _SLOWING_EPOCHS = 20  # past this the steps shrink, or full-batch Adam starts to
 def loss_gradients(
     logits: Sequence[Factors], loss: Loss, clicks: Pairs, summation: Summation
 ) -> tuple[list[Gradient], Tensor]:
-    """The loss's gradient on each logit's tables, and some clicks' preference logits."""
+    """Return the loss's gradient on each logit's tables, and the preference logits of a sample of the clicks."""
     small = clicks.n_users * clicks.n_items <= _AUTO_EXACT_PAIRS
     exact = summation == "exact" or (summation == "auto" and small)
     width = logits[0].users.shape[1]
@@ -43,7 +43,7 @@ class Descent:
         self._adam = Adam(tables, self._first_step, betas=(0.6, 0.95))
 
     def step(self, gradients: Sequence[Gradient]) -> None:
-        """`gradients` are the loss's, on each head's logits. They are overwritten."""
+        """Take one Adam step, given the loss's `gradients` on each head's logits. They are overwritten."""
         for head, gradient in zip(self._heads, gradients, strict=True):
             head.finish(gradient)
         self._steps += 1
@@ -53,7 +53,7 @@ class Descent:
 
 
 def descend(heads: Sequence[Head], loss: Loss, clicks: Pairs, config: FactorConfig) -> Iterator[Epoch]:
-    """One step per epoch, on preference and, if a second head is given, on exposure."""
+    """Train with one full-batch step per epoch. The first head is preference, and any second is exposure."""
     descent = Descent(heads, config)
     for number in range(1, config.epochs + 1):
         with torch.inference_mode():  # the gradients are worked out by hand

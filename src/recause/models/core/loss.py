@@ -12,7 +12,7 @@ Logits = tuple[Tensor, ...]
 
 
 class At(NamedTuple):
-    """Which pairs some logits are of: their items, and for clicks their places among all clicks."""
+    """The pairs that some logits belong to: their items, and for clicks their places among all clicks."""
 
     item: Tensor | slice
     place: slice
@@ -22,7 +22,10 @@ EVERYWHERE = At(slice(None), slice(None))
 
 
 class Loss(ABC):
-    """A non-click's loss is weighted by user_weight[user] * item_weight[item]; a click's by 1."""
+    """A pointwise loss, given by its gradients on the logits.
+
+    A non-click's loss is weighted by user_weight[user] * item_weight[item]; a click's by 1.
+    """
 
     def __init__(self, item_weight: Tensor, user_weight: Tensor | None = None) -> None:
         self.item_weight = item_weight
@@ -30,18 +33,19 @@ class Loss(ABC):
 
     @abstractmethod
     def unclicked(self, logits: Logits, at: At) -> Logits:
-        """The gradients of a non-click's loss."""
+        """Return the gradients of a non-click's loss."""
 
     @abstractmethod
     def clicked(self, logits: Logits, at: At) -> Logits:
-        """The gradients of a click's loss. Each logit is [clicks]. The caller overwrites the result."""
+        """Return the gradients of a click's loss. Each logit is [clicks]. The caller overwrites the result."""
 
     def everywhere(self, logits: Logits) -> Logits:
-        """The gradients at every pair if none were clicked, before weighting. Logits are [..., items].
+        """Return the gradients at every pair as if none were clicked, before weighting. Logits are [..., items].
 
         A term that a subclass adds here applies to clicks too.
         """
         return self.unclicked(logits, EVERYWHERE)
 
     def scorer(self, preference: Factors, exposure: Factors | None = None) -> Scorer:
+        """Wrap the trained logits as a fitted model."""
         return Scorer(preference=preference)

@@ -17,7 +17,7 @@ MAX_VISITED_PAIRS = 2_000_000_000
 
 
 class Range(Config):
-    """A positive setting, searched on a log scale."""
+    """The bounds of a positive setting, which is searched on a log scale."""
 
     low: float = Field(gt=0)
     high: float
@@ -34,7 +34,7 @@ Space = Mapping[str, Range | list[Any]]
 
 @dataclass(frozen=True)
 class Epoch:
-    """Training so far. `scorer()` makes a copy, and must be called before the next epoch is drawn."""
+    """A model's state after one epoch. `scorer()` copies it, and must be called before the next epoch is drawn."""
 
     number: int
     scorer: Callable[[], Scorer]
@@ -43,7 +43,10 @@ class Epoch:
 
 @dataclass(frozen=True)
 class Model[ConfigT: Config]:
-    """`train(clicks, config, seed)` yields after each epoch. Its path must not depend on `config.epochs`."""
+    """A named model: its config class, its training function and its search space.
+
+    `train(clicks, config, seed)` yields after each epoch. What an epoch yields must not depend on `config.epochs`.
+    """
 
     name: str
     config: type[ConfigT]
@@ -51,11 +54,12 @@ class Model[ConfigT: Config]:
     space: Space = field(default_factory=dict)
 
     def default_config(self, **settings: Any) -> ConfigT:
-        """The config's own defaults, under what the space fixes, under `settings`."""
-        fixed = {key: own[0] for key, own in self.space.items() if isinstance(own, list) and len(own) == 1}
+        """Build a config from its defaults, overridden by the values that the space fixes and then by `settings`."""
+        fixed = {key: values[0] for key, values in self.space.items() if isinstance(values, list) and len(values) == 1}
         return self.config.parse(fixed | settings)
 
     def fit(self, clicks: Clicks, config: ConfigT, seed: int) -> Scorer:
+        """Train for all epochs and return the fitted model."""
         for epoch in self.train(clicks, config, seed):
             last = epoch
         return last.scorer()
@@ -72,5 +76,6 @@ def require_finite(tables: Iterable[Tensor], epoch: int) -> None:
 
 
 def require_visitable(name: str, clicks: Clicks) -> None:
+    """Raise `UnsuitedError` if the log is too large for a model that visits every pair."""
     if clicks.n_users * clicks.n_items > MAX_VISITED_PAIRS:
         raise UnsuitedError(f"{name} visits every pair of user and item, so it takes at most {MAX_VISITED_PAIRS:,}.")

@@ -18,7 +18,7 @@ _PAIRS_PER_BLOCK, _PAIRS_PER_ITEM = 1 << 18, 10
 
 
 class Lists(Stored):
-    """User u has items[starts[u] : starts[u + 1]], in rising order."""
+    """A list of items for each user, in CSR form: user u has items[starts[u] : starts[u + 1]], in rising order."""
 
     items: Tensor
     starts: Tensor
@@ -34,35 +34,36 @@ class Lists(Stored):
         return len(self.starts) - 1, self.n_items
 
     def positions(self, user: Tensor) -> tuple[Tensor, Tensor]:
-        """For each entry of these users: the place of its user in `user`, and its own place in `items`."""
+        """Locate these users' entries. Returns, for each, its user's place in `user` and its place in `items`."""
         first = self.starts[user].long()
         counts = self.starts[user + 1] - first
         row = torch.repeat_interleave(counts)
         return row, torch.arange(len(row)) + (first + counts - counts.cumsum(0))[row]
 
     def of(self, user: Tensor) -> tuple[Tensor, Tensor]:
-        """Their entries, as an index into a table [len(user), items]."""
+        """Return these users' entries, as an index into a table [len(user), items]."""
         row, position = self.positions(user)
         return row, self.items[position]
 
     def mask(self, user: Tensor) -> Tensor:
-        """[len(user), items] of bool."""
+        """Return which items each of these users has: [len(user), items] of bool."""
         table = torch.zeros(len(user), self.n_items, dtype=torch.bool)
         table[self.of(user)] = True
         return table
 
     def sums(self, user: Tensor, table: Tensor) -> Tensor:
-        """table [items, k] -> the sum of its rows over each user's items: [len(user), k]."""
+        """Sum the rows of table [items, k] over each user's items: [len(user), k]."""
         row, item = self.of(user)
         return embedding_bag(item.long(), table, torch.searchsorted(row, torch.arange(len(user))), mode="sum")
 
     def matrix(self, values: np.ndarray | None = None) -> csr_array:
+        """Return the lists as a sparse matrix [users, items] of `values`, or of ones."""
         values = np.ones(len(self.items), dtype=np.float32) if values is None else values
         parts = values, self.items.numpy(force=True), self.starts.numpy(force=True)
         return csr_array(parts, self.shape)
 
     def contains(self, user: Tensor, item: Tensor) -> Tensor:
-        """For each pair, by a binary search of the user's list."""
+        """Return whether each pair is listed, by a binary search of the user's list."""
         low, end = self.starts[user], self.starts[user + 1]
         last = len(self.items) - 1
         for power in reversed(range(self.n_items.bit_length())):  # `low` passes every smaller item
@@ -72,20 +73,23 @@ class Lists(Stored):
 
 
 class Block:
-    """The pairs of a range of users, few enough that work on them stays in the cache. Tables are of those users."""
+    """The pairs of a range of users, few enough that work on them stays in the cache.
+
+    Its methods take and return user tables for that range only.
+    """
 
     def __init__(self, lists: Lists, users: slice) -> None:
         starts = lists.starts[users.start : users.stop + 1]
         self.users, self.place = users, slice(int(starts[0]), int(starts[-1]))
         self.item, self._starts = lists.items[self.place], starts - starts[0]
-        own = Lists(items=self.item, starts=self._starts, n_items=lists.n_items)
-        by_item = own.matrix(np.arange(len(self.item), dtype=np.int32)).tocsc()
+        local = Lists(items=self.item, starts=self._starts, n_items=lists.n_items)
+        by_item = local.matrix(np.arange(len(self.item), dtype=np.int32)).tocsc()
         self._order, self._user, self._item_starts = map(_indices, (by_item.data, by_item.indices, by_item.indptr))
         with warnings.catch_warnings(action="ignore"):  # torch calls its CSR tensors a beta
-            self._pattern = torch.sparse_csr_tensor(self._starts, self.item, torch.zeros(len(self.item)), own.shape)
+            self._pattern = torch.sparse_csr_tensor(self._starts, self.item, torch.zeros(len(self.item)), local.shape)
 
     def spread(self, values: Tensor) -> Tensor:
-        """values [users] -> [pairs]."""
+        """Repeat each user's value for each of their pairs: [users] -> [pairs]."""
         return values.index_select(0, self._owner)
 
     @cached_property
@@ -103,7 +107,7 @@ class Block:
 
 
 class Pairs:
-    """Distinct pairs, sorted by user and then item. A repeated pair counts once."""
+    """A set of (user, item) pairs, sorted by user and then item. A repeated pair counts once."""
 
     def __init__(self, user: np.ndarray, item: np.ndarray, shape: Sequence[int]) -> None:
         self.n_users, self.n_items = self.shape = shape[0], shape[1]
@@ -122,21 +126,24 @@ class Pairs:
 
     @cached_property
     def blocks(self) -> list[Block]:
-        """Each makes a table of all items, so it has many pairs for each item."""
+        """The pairs, split by user into blocks that fit the cache.
+
+        Work on a block makes a table of all items, so a block has many pairs per item to repay that.
+        """
         size = max(_PAIRS_PER_BLOCK, _PAIRS_PER_ITEM * self.n_items)
         cuts = np.searchsorted(self.user_starts.numpy(force=True), np.arange(size, len(self), size))
         return [Block(self.lists, slice(*ends)) for ends in pairwise(sorted({0, *cuts.tolist(), self.n_users}))]
 
     def dots(self, users: Tensor, items: Tensor) -> Tensor:
-        """users [users, k] and items [items, k] -> their product at each pair: [pairs]."""
+        """Return the dot product of users [users, k] and items [items, k] at each pair: [pairs]."""
         return torch.cat([block.dots(users[block.users], items) for block in self.blocks])
 
     def sum_per_user(self, values: Tensor, items: Tensor) -> Tensor:
-        """values [pairs], items [items, k] -> each user's weighted sum of its items: [users, k]."""
+        """Sum each user's rows of items [items, k], weighted by values [pairs]: [users, k]."""
         return _weighted_sums(self.item, self.user_starts, values, items)
 
     def sum_per_item(self, values: Tensor, users: Tensor) -> Tensor:
-        """values [pairs], users [users, k] -> each item's weighted sum of its users: [items, k]."""
+        """Sum each item's rows of users [users, k], weighted by values [pairs]: [items, k]."""
         return reduce(
             Tensor.add_, (block.sum_per_item(values[block.place], users[block.users]) for block in self.blocks)
         )

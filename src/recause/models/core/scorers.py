@@ -23,31 +23,37 @@ class Table(Stored):
     scale: Scale = "logit"
 
     def at(self, user: Tensor, item: Tensor) -> Tensor:
-        """user, item [pairs] -> [pairs]."""
+        """Score the pairs given by user [pairs] and item [pairs]: [pairs]."""
         raise NotImplementedError
 
     def at_all(self, pairs: Pairs) -> Tensor:
-        """The same, but for rounding, and quicker for pairs that are scored many times."""
+        """Score `pairs` as `at` does, up to rounding, but faster if they are scored many times."""
         return self.at(pairs.user, pairs.item)
 
     def rows(self, user: Tensor, item: Tensor | slice = _ALL) -> Tensor:
-        """user [n] -> [n, items], or the columns in `item`."""
+        """Score every item, or those in `item`, for user [n]: [n, items]."""
         raise NotImplementedError
 
     def natural(self, values: Tensor) -> Tensor:
-        """Logits as probabilities. Float64 keeps strong preferences from rounding to a tie."""
+        """Convert values to float64, and logits to probabilities.
+
+        Float64 keeps strong preferences from rounding to a tie.
+        """
         return values.double().sigmoid() if self.scale == "logit" else values.double()
 
 
 class Factors(Table):
-    """A product. A bias is a column that meets a column of ones on the other side."""
+    """A table that is the product of user and item factors.
+
+    A bias is a column that meets a column of ones on the other side.
+    """
 
     users: Tensor  # [users, k]
     items: Tensor  # [items, k]
 
     @classmethod
     def per_item(cls, values: Tensor, n_users: int, scale: Scale = "probability") -> Factors:
-        """The same values [items] for every user."""
+        """Build a table with the same values [items] for every user."""
         return cls(users=torch.ones(n_users, 1), items=values[:, None].clone(), scale=scale)
 
     def at(self, user: Tensor, item: Tensor) -> Tensor:
@@ -61,7 +67,7 @@ class Factors(Table):
         return self.users.index_select(0, user) @ self.items[item].T
 
     def plus(self, by_user: Tensor, by_item: Tensor) -> Factors:
-        """With the product of by_user [users] and by_item [items] added."""
+        """Return this table plus the outer product of by_user [users] and by_item [items]."""
         users, items = torch.column_stack([self.users, by_user]), torch.column_stack([self.items, by_item])
         return Factors(users=users, items=items, scale=self.scale)
 
@@ -96,7 +102,7 @@ class Mixture(Table):
 
 
 class ItemWeights(Table):
-    """A user's row is the sum of the rows of `weights` for the items that they clicked."""
+    """An item-to-item table: a user's scores are the sum of the rows of `weights` for the items that they clicked."""
 
     weights: Tensor  # [items, items]
     clicked: Lists
@@ -105,9 +111,9 @@ class ItemWeights(Table):
     def at(self, user: Tensor, item: Tensor) -> Tensor:
         users, row = user.unique(return_inverse=True)
         values = torch.empty(len(user))
-        for block, own in enumerate(users.split(_USERS_PER_BLOCK)):
+        for block, block_users in enumerate(users.split(_USERS_PER_BLOCK)):
             inside = (row // _USERS_PER_BLOCK == block).nonzero()[:, 0]
-            values[inside] = self.rows(own)[row[inside] % _USERS_PER_BLOCK, item[inside]]
+            values[inside] = self.rows(block_users)[row[inside] % _USERS_PER_BLOCK, item[inside]]
         return values
 
     def rows(self, user: Tensor, item: Tensor | slice = _ALL) -> Tensor:
@@ -132,7 +138,7 @@ class Product(Table):
 
     def _times(self, values: Callable[[Table], Tensor]) -> Tensor:
         parts = (self.preference, self.exposure)
-        first, second = (values(own).sigmoid_() if own.scale == "logit" else values(own) for own in parts)
+        first, second = (values(table).sigmoid_() if table.scale == "logit" else values(table) for table in parts)
         return first.mul_(second)
 
 
@@ -141,19 +147,22 @@ Ranking = Literal["preference", "click"]
 
 
 class Scorer(Stored):
-    """`debiasing` says how the loss used `exposure`, for the estimator's variance."""
+    """A fitted model: its preference table and, if it has one, its exposure table.
+
+    `debiasing` says how the loss used `exposure`, for the estimator's variance.
+    """
 
     preference: Factors | Mixture | ItemWeights
     exposure: Factors | Mixture | None = None
     debiasing: Literal["posterior", "inverse_propensity"] | None = None
 
     def table(self, by: Ranking) -> Table:
-        """A model without exposure does not tell a click from a liking."""
+        """Return the table to rank by. A model without exposure ranks by preference either way."""
         if by == "click" and self.exposure:
             return Product(preference=self.preference, exposure=self.exposure)
         return self.preference
 
     def changed(self, change: Change) -> Scorer:
-        """With each of its factors changed."""
+        """Return a copy with `change` applied to each of its `Factors`."""
         exposure = self.exposure and self.exposure.changed(change)
         return Scorer(preference=self.preference.changed(change), exposure=exposure, debiasing=self.debiasing)

@@ -14,6 +14,8 @@ Summation = Literal["moments", "exact", "auto"]
 
 
 class FactorConfig(Config):
+    """The settings of a factorization model."""
+
     dimension: int = Field(16, ge=1, le=1024)
     regularization: float = Field(0.25, ge=0, description="The L2 weight, in units of `noise_level`")
     item_bias: bool = True
@@ -28,12 +30,14 @@ class FactorConfig(Config):
 
 
 class WeightedConfig(FactorConfig):
+    """The settings of a factorization model that down-weights non-clicks."""
+
     nonclick_ratio: float | None = Field(
         8.0, gt=0, description="The non-clicks' total weight over the clicks'. None weighs every pair alike"
     )
 
     def nonclick_weight(self, clicks: Clicks) -> Tensor:
-        """The weight of one non-click, at most 1: [items]."""
+        """Return the weight of one non-click, at most 1: [items]."""
         nonclicks = max(1, clicks.n_users * clicks.n_items - len(clicks))
         weight = 1 if self.nonclick_ratio is None else min(1, self.nonclick_ratio * len(clicks) / nonclicks)
         return torch.full((clicks.n_items,), float(weight))

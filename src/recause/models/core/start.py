@@ -1,4 +1,4 @@
-"""Where the preference logit starts, and how strongly it is penalised."""
+"""Initial values and penalty weights for the preference logit."""
 
 from dataclasses import replace
 
@@ -22,7 +22,7 @@ _MOST_GIVEN_FACTORS = 32
 def preference_head(
     clicks: Clicks, loss: Loss, config: FactorConfig, generator: torch.Generator, exposure: Tensor | float = 1.0
 ) -> Head:
-    """The spectral start also sets each item to its click rate, given `exposure`."""
+    """Build the initial preference head. A spectral start also sets each item to its click rate, given `exposure`."""
     bias = torch.zeros(clicks.n_items)
     if config.start == "random":
         users, items = (xavier(size, config.dimension, generator) for size in (clicks.n_users, clicks.n_items))
@@ -62,7 +62,7 @@ def _with_features(head: Head, clicks: Clicks, config: FactorConfig) -> Head:
 
 
 def noise_level(clicks: Clicks, loss: Loss) -> float:
-    """The largest singular value that the gradient would have if the clicks were placed at random.
+    """Estimate the largest singular value that the gradient would have if the clicks were placed at random.
 
     An L2 weight near this erases any factor that noise could explain, so one range of `regularization`
     serves logs of every size.
@@ -74,13 +74,15 @@ def noise_level(clicks: Clicks, loss: Loss) -> float:
 
 
 def xavier(rows: int, columns: int, generator: torch.Generator) -> Tensor:
+    """Draw a table [rows, columns] by Xavier's uniform initialization."""
     return torch.nn.init.xavier_uniform_(torch.empty(rows, columns), generator=generator)
 
 
 def spectral_start(clicks: Clicks, dimension: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-    """Power iterations on the degree-normalised clicks: [users, dimension], [items, dimension], weakest first.
+    """Find initial factors by power iterations on the degree-normalised clicks.
 
-    The top singular vector is popularity, which the item bias holds, so that one is projected out.
+    Returns [users, dimension] and [items, dimension], weakest first. The top singular vector is popularity, which the
+    item bias holds, so that one is projected out.
     """
     values, popularity = clicks.normalised, clicks.per_item.sqrt()[:, None]
     rank = min(dimension, clicks.n_items - 1)

@@ -30,7 +30,7 @@ def is_per_item(head: Factors) -> bool:
 
 
 def exact_sum(heads: Sequence[Factors], loss: Loss) -> list[Gradient]:
-    """Visit every pair, a block of users at a time: O(users x items x k)."""
+    """Sum the non-click gradients over every pair, a block of users at a time: O(users x items x k)."""
     total = [Gradient(torch.empty_like(head.users), torch.zeros_like(head.items)) for head in heads]
     n_users, n_items = len(heads[0].users), len(heads[0].items)
     step = max(1, _PAIRS_PER_BLOCK // n_items)
@@ -47,10 +47,10 @@ def exact_sum(heads: Sequence[Factors], loss: Loss) -> list[Gradient]:
 
 
 def moment_sum(heads: Sequence[Factors], loss: Loss) -> list[Gradient]:
-    """Take the users as Gaussian, with their own mean and covariance: O((users + items) x k^2).
+    """Approximate `exact_sum` from the users' mean and covariance: O((users + items) x k^2).
 
-    An item's logits are then jointly normal over users. Gauss-Hermite quadrature gives the best linear fit
-    of each gradient on those logits, and by Stein's lemma summing that fit is summing the gradient.
+    The users are taken as Gaussian, so an item's logits are jointly normal over users. Gauss-Hermite quadrature gives
+    the best linear fit of each gradient on those logits, and by Stein's lemma summing that fit is summing the gradient.
     """
     personal = [head for head in heads if not is_per_item(head)]
     users = personal[0].users if len(personal) == 1 else torch.cat([head.users for head in personal], dim=1)
@@ -67,8 +67,8 @@ def moment_sum(heads: Sequence[Factors], loss: Loss) -> list[Gradient]:
     width = personal[0].users.shape[1]
     columns = [slice(0, width), slice(width, None)][: len(personal)]
     # Covariance of each personal logit with each user column: [items, all columns].
-    spread = [head.items @ covariance[own] for head, own in zip(personal, columns, strict=True)]
-    centre = [head.items @ mean[own] for head, own in zip(personal, columns, strict=True)]
+    spread = [head.items @ covariance[span] for head, span in zip(personal, columns, strict=True)]
+    centre = [head.items @ mean[span] for head, span in zip(personal, columns, strict=True)]
 
     def covariance_of(first: int, second: int) -> Tensor:
         return (spread[first][:, columns[second]] * personal[second].items).sum(1)
@@ -78,8 +78,8 @@ def moment_sum(heads: Sequence[Factors], loss: Loss) -> list[Gradient]:
     logits = [torch.addcmul(centre[0], nodes[0], scale)]
     if len(personal) == 2:  # a 2 x 2 Cholesky factor per item
         shared = covariance_of(0, 1) / scale
-        own_scale = (covariance_of(1, 1) - shared**2).clamp_min(_LEAST_VARIANCE).sqrt()
-        logits.append(centre[1] + nodes[0] * shared + nodes[1] * own_scale)
+        residual_scale = (covariance_of(1, 1) - shared**2).clamp_min(_LEAST_VARIANCE).sqrt()
+        logits.append(centre[1] + nodes[0] * shared + nodes[1] * residual_scale)
     elif len(heads) == 2:
         logits.append(heads[1].items.T)
 
@@ -90,13 +90,13 @@ def moment_sum(heads: Sequence[Factors], loss: Loss) -> list[Gradient]:
             total.append(Gradient(torch.zeros_like(head.users), mass * level[:, None]))
             continue
         if len(tilts) == 2:
-            tilts[1] = tilts[1] / own_scale
+            tilts[1] = tilts[1] / residual_scale
             tilts[0] = tilts[0] - shared * tilts[1]
         tilts[0] = tilts[0] / scale
-        own = columns[index]
-        on_items = torch.outer(level, mean[own])
+        span = columns[index]
+        on_items = torch.outer(level, mean[span])
         for tilt, moved in zip(tilts, spread, strict=True):
-            on_items.addcmul_(tilt[:, None], moved[:, own])
+            on_items.addcmul_(tilt[:, None], moved[:, span])
         tilted = torch.cat([t[:, None] * other.items for t, other in zip(tilts, personal, strict=True)], dim=1)
         slopes = tilted.T @ head.items
         on_users = torch.addmm(level @ head.items - mean @ slopes, users, slopes)
@@ -106,7 +106,7 @@ def moment_sum(heads: Sequence[Factors], loss: Loss) -> list[Gradient]:
 
 @cache
 def _quadrature(axes: int, device: str) -> tuple[Tensor, Tensor]:
-    """Standard normal nodes [axes, nodes, 1], and the weights [1 + axes, nodes] of E[f] and each E[f z]."""
+    """Return standard normal nodes [axes, nodes, 1], and the weights [1 + axes, nodes] of E[f] and each E[f z]."""
     rules = [hermegauss(count) for count in (_PREFERENCE_NODES, _EXPOSURE_NODES)[:axes]]
     nodes, weights = (
         torch.cartesian_prod(*(torch.tensor(rule[part]).float() for rule in rules)).reshape(-1, axes).T
@@ -117,7 +117,10 @@ def _quadrature(axes: int, device: str) -> tuple[Tensor, Tensor]:
 
 
 def correct_clicks(total: Sequence[Gradient], heads: Sequence[Factors], loss: Loss, clicks: Pairs) -> Tensor:
-    """Swap each click's non-click gradient for its own, in place. Returns some of the clicks' preference logits."""
+    """Replace each click's non-click gradient in `total` with its click gradient, in place.
+
+    Returns the preference logits of a sample of the clicks.
+    """
     samples = []
     for block in clicks.blocks:
         logits = tuple(

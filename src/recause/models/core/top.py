@@ -1,4 +1,4 @@
-"""Each user's best items, exactly and in bounded memory."""
+"""Finding each user's best items, exactly and in bounded memory."""
 
 import math
 from collections.abc import Iterator
@@ -17,7 +17,10 @@ _LEVELS = 64
 
 
 class Best(NamedTuple):
-    """Flat lists. `row` is the place of each entry's user among those asked for, and `place` counts from 0."""
+    """Users' best items, as flat lists.
+
+    `row` is the place of each entry's user among those asked for, and `place` is its rank, from 0.
+    """
 
     row: Tensor
     place: Tensor
@@ -26,7 +29,7 @@ class Best(NamedTuple):
 
 
 def best_items(table: Table, users: Tensor, k: int, seen: Lists, barred: Tensor | None = None) -> Best:
-    """Up to k items for each user, less those that they have `seen` and those `barred` for all."""
+    """Return each user's best items, up to k, without those that they have `seen` and those `barred` for all."""
     k = min(k, seen.n_items)
     allowed = seen.n_items - (0 if barred is None else len(barred))
     if (
@@ -56,7 +59,10 @@ def _all_at_once(table: Table, users: Tensor, k: int, seen: Lists, barred: Tenso
 
 
 def _by_stages(table: Factors, users: Tensor, k: int, seen: Lists, barred: Tensor | None) -> tuple[Tensor, Tensor]:
-    """Scores the most promising items first. A user skips each later stage that cannot beat their k-th best."""
+    """Find the top k in stages, most promising items first.
+
+    A user skips each later stage that cannot beat their k-th best.
+    """
     vectors, bound = table.users.index_select(0, users), _Bound(table, users)
     promise = bound.at(bound.levels[_LEVELS // 2 :][:1])[0]
     order = (promise if barred is None else promise.index_fill(0, barred, -torch.inf)).argsort(
@@ -91,9 +97,10 @@ def _by_stages(table: Factors, users: Tensor, k: int, seen: Lists, barred: Tenso
 
 
 class _Bound:
-    """By Cauchy-Schwarz, a score is at most the mean user's, plus the user's distance from them times the item's reach.
+    """An upper bound on scores, for skipping items.
 
-    Distances are in the users' own spread, and are rounded up to one of a few levels.
+    By Cauchy-Schwarz, a score is at most the mean user's, plus the user's distance from them times the item's reach.
+    Distances are in units of the users' spread, and are rounded up to one of a few levels.
     """
 
     def __init__(self, table: Factors, users: Tensor) -> None:
@@ -106,12 +113,12 @@ class _Bound:
         self._level = torch.searchsorted(self.levels, distance).clamp_(max=_LEVELS - 1)
 
     def at(self, distances: Tensor, items: Tensor | slice = slice(None)) -> Tensor:
-        """[distances, items], with a margin for rounding."""
+        """Bound the items' scores at each distance, with a margin for rounding: [distances, items]."""
         base = self._base[items]
         return torch.addr(base + 1e-4 * (1 + base.abs()), 1.001 * distances, self._reach[items])
 
     def highest(self, items: Tensor) -> Tensor:
-        """For each user."""
+        """Bound each user's best score among `items`: [users]."""
         return self.at(self.levels, items).amax(1)[self._level]
 
 
@@ -121,7 +128,7 @@ def _blocks(rows: int, columns: int) -> Iterator[slice]:
 
 
 def _top(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    """As `topk` on scores [rows, items], which is slow for each score, while a maximum is vectorised.
+    """Compute `topk` of scores [rows, items] faster, since `topk` is slow per score and a maximum is vectorised.
 
     The items are dealt into groups, and the k best lie in the k groups with the highest maxima.
     """
