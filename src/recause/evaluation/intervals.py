@@ -12,7 +12,10 @@ _CELLS_PER_BLOCK = 1 << 23
 
 
 def resampled_means(values: np.ndarray) -> np.ndarray:
-    """values [..., seeds, users] -> [..., resamples]. All leading entries share each resample of users."""
+    """Bootstrap the mean over seeds and users: [..., seeds, users] -> [..., resamples].
+
+    All leading entries share each resample of users.
+    """
     *leading, seeds, users = values.shape
     rng = np.random.default_rng(0)
     flat = values.reshape(-1, users).astype(np.float64)
@@ -27,18 +30,19 @@ def resampled_means(values: np.ndarray) -> np.ndarray:
 
 
 def interval(resamples: np.ndarray) -> dict[str, np.ndarray]:
+    """Return the 95% percentile interval of resamples [..., resamples], as `ci_low` and `ci_high`."""
     low, high = np.quantile(resamples, [0.025, 0.975], axis=-1)
     return {"ci_low": low, "ci_high": high}
 
 
 def summarise(values: np.ndarray) -> pd.DataFrame:
-    """values [n, seeds, users] -> n rows of mean, ci_low, ci_high and seeds."""
+    """Summarise values [n, seeds, users] as n rows of mean, ci_low, ci_high and seeds."""
     means = values.mean((1, 2), dtype=np.float64)
     return pd.DataFrame({"mean": means, **interval(resampled_means(values)), "seeds": values.shape[1]})
 
 
 def compare_pairs(values: Mapping[str, np.ndarray]) -> pd.DataFrame:
-    """values [seeds, users] by name -> a row per pair, the one with the higher mean `first`.
+    """Test each pair of the named values [seeds, users]. Returns a row per pair, with the higher mean `first`.
 
     The p-value is two-sided, from the difference over its bootstrap standard error. `p_holm` corrects it for
     the number of pairs.
@@ -62,6 +66,7 @@ def compare_pairs(values: Mapping[str, np.ndarray]) -> pd.DataFrame:
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:
+    """Correct p-values for multiple comparisons by Holm's method."""
     order = np.argsort(p_values)
     corrected = np.empty(len(order))
     corrected[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))

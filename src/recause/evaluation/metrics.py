@@ -12,7 +12,7 @@ METRICS = ("ndcg", "map", "map_paper", "recall")
 def ranking_metrics(
     user: np.ndarray, relevant: np.ndarray, score: np.ndarray, cutoffs: Sequence[int]
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """Rank each user's rows by score.
+    """Rank each user's rows by score, and compute every metric at every cutoff.
 
     Returns the users that have a relevant row, in order, and one value each under names like `ndcg_at_5`.
     `map` divides the summed precision at each hit by the user's relevant rows; `map_paper` divides it by K.
@@ -51,6 +51,6 @@ def ranking_metrics(
 
 
 def _descending(score: np.ndarray) -> np.ndarray:
-    """32-bit integers that sort as the float32 scores do in reverse. One integer sort then ranks all users."""
+    """Map float32 scores to 32-bit integers that sort in reverse, so that one integer sort ranks all users."""
     bits = (score.astype(np.float32) + np.float32(0)).view(np.int32).astype(np.int64)  # adding 0 turns -0 into 0
     return np.where(bits < 0, bits + 2**32, 2**31 - 1 - bits)

@@ -23,20 +23,22 @@ _CLIPPED_SHARE = 0.05
 
 
 def indices(rows: pd.DataFrame) -> tuple[Tensor, Tensor]:
+    """Return the rows' user and item indices as tensors."""
     return torch.tensor(rows[USER].to_numpy()), torch.tensor(rows[ITEM].to_numpy())
 
 
 def values_at(table: Table, rows: pd.DataFrame) -> np.ndarray:
+    """Score each row's pair: [rows]."""
     return table.at(*indices(rows)).numpy(force=True)
 
 
 def ranked_table(protocol: str, scorer: Scorer) -> Table:
-    """The next logged click needs an exposure too. Every other protocol tests preference."""
+    """Return the table that a protocol ranks by: clicks for `logged`, which need an exposure too, else preference."""
     return scorer.table("click" if protocol == "logged" else "preference")
 
 
 def click_weights(protocol: str, training: Clicks, item: Tensor) -> Tensor:
-    """The weights of held-out clicks on these items, with mean 1.
+    """Return the weights of held-out clicks on these items, with mean 1.
 
     A weight is the inverse of the item's exposure, so that a model gains nothing by copying the old system.
     Exposure is counted from impressions, or else guessed from clicks.
@@ -55,7 +57,10 @@ def click_weights(protocol: str, training: Clicks, item: Tensor) -> Tensor:
 
 
 def _exposure_power(clicks: Clicks) -> float:
-    """Liking rates differ only so much between items. The rest of the spread of their clicks is exposure."""
+    """Estimate the power of an item's clicks that gives its exposure.
+
+    Liking rates differ only so much between items. The rest of the spread of their clicks is exposure.
+    """
     variance = float(clicks.per_item[clicks.per_item > 0].log().var(correction=0))
     return min(max(1 - _QUALITY_VARIANCE / max(variance, 1e-6), 0.6), 0.85)
 
@@ -68,12 +73,16 @@ def rank_rows(
     validation: pd.DataFrame | None,
     cutoffs: Sequence[int],
 ) -> Ranked:
+    """Compute each user's ranking metrics on the test `rows`.
+
+    The logged protocols rank all items but the user's training and validation ones. The others rank only the rows.
+    """
     if protocol not in LOGGED:
         return rank_among_rows(scorer, rows, cutoffs)
     assert validation is not None
     users, row = np.unique(rows[USER], return_inverse=True)
     earlier = validation[validation[USER].isin(users)]
-    seen_row, seen_item = (own.numpy(force=True) for own in training.shown.lists.of(torch.tensor(users)))
+    seen_row, seen_item = (part.numpy(force=True) for part in training.shown.lists.of(torch.tensor(users)))
     seen = Pairs(np.append(users[seen_row], earlier[USER]), np.append(seen_item, earlier[ITEM]), training.shape)
     top = best_items(ranked_table(protocol, scorer), torch.tensor(users), max(cutoffs), seen.lists)
 
@@ -91,4 +100,5 @@ def rank_rows(
 
 
 def rank_among_rows(scorer: Scorer, rows: pd.DataFrame, cutoffs: Sequence[int]) -> Ranked:
+    """Compute each user's ranking metrics, ordering only their `rows` by preference."""
     return ranking_metrics(rows[USER].to_numpy(), rows[CLICK].to_numpy(), values_at(scorer.preference, rows), cutoffs)

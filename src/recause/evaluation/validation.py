@@ -18,7 +18,7 @@ _LEAST_RIVALS = 128
 
 
 class ClickObjective:
-    """The discounted gain that held-out clicks would earn in a list of `length` random items, under their weights."""
+    """Scores a fit by the weighted, discounted gain of held-out clicks in a list of `length` random items."""
 
     def __init__(self, protocol: str, training: Clicks, rows: pd.DataFrame, length: int = _SHORT_LIST) -> None:
         self._protocol, self._length = protocol, length
@@ -40,7 +40,7 @@ class ClickObjective:
 
     @classmethod
     def under(cls, protocol: str, training: Clicks, rows: pd.DataFrame) -> Self:
-        """`logged` tests the very top of all items, so its judge looks at a long list."""
+        """Build the objective for a protocol. The logged ones test the very top of all items, so get a long list."""
         return cls(protocol, training, rows, _LONG_LIST if protocol in LOGGED else _SHORT_LIST)
 
     def __call__(self, scorer: Scorer) -> np.ndarray:

@@ -25,7 +25,7 @@ class CrossFit(Stored):
     curve: pd.DataFrame  # of the usual choice
 
     def shares(self, held_out: HeldOut, protocol: str) -> Iterator[tuple[Scorer, pd.DataFrame]]:
-        """Each scorer, with the test rows of the users that it is for."""
+        """Yield each scorer with the test rows of the users whose folds chose its settings."""
         rows = held_out.rows[protocol]
         choice = np.array(self.choices.by_fold[protocol])[held_out.fold[rows[USER]]]
         for index in np.unique(choice):
@@ -33,23 +33,26 @@ class CrossFit(Stored):
 
 
 class UserMetrics(Stored):
+    """One model's metrics for each protocol, seed and scored user."""
+
     model: str
     budget: str
     table: pd.DataFrame  # protocol, seed, user, and a column per metric; users in order within a seed
 
     @classmethod
     def gathered(cls, seeds: Sequence[Self]) -> Self:
-        return seeds[0].model_copy(update={"table": pd.concat([own.table for own in seeds], ignore_index=True)})
+        """Join the results of several seeds."""
+        return seeds[0].model_copy(update={"table": pd.concat([seed.table for seed in seeds], ignore_index=True)})
 
     def values(self, protocol: str) -> dict[str, np.ndarray]:
-        """[seeds, users] by metric."""
+        """Return a protocol's values [seeds, users], by metric."""
         table = self.table[self.table["protocol"] == protocol]
         metrics = table.drop(columns=["protocol", "seed", USER]).dropna(axis=1)
-        return {name: own.to_numpy().reshape(table["seed"].nunique(), -1) for name, own in metrics.items()}
+        return {name: column.to_numpy().reshape(table["seed"].nunique(), -1) for name, column in metrics.items()}
 
 
 def cross_fit(model: Model[Any], task: SearchTask, choices: Choices, seed: int, with_curve: bool = True) -> CrossFit:
-    """Fit each chosen setting. The curve is measured on the rows that chose it, and decides nothing."""
+    """Fit each chosen setting. The learning curve is measured on the rows that chose it, and decides nothing."""
     chooser = next(iter(choices.by_fold.values())).index(choices.usual)
     scorers, curve = [], []
     for index, settings in enumerate(choices.settings):
@@ -64,6 +67,7 @@ def cross_fit(model: Model[Any], task: SearchTask, choices: Choices, seed: int, 
 
 
 def rank_test_rows(fit: CrossFit, task: SearchTask, cutoffs: Sequence[int]) -> UserMetrics:
+    """Compute each user's ranking metrics under each protocol, with the fit that their fold chose."""
     tables = []
     for protocol in task.held_out.rows:
         parts = []

@@ -21,9 +21,9 @@ _MOST_PAIRS = 1 << 23  # users are sampled to stay within this
 
 
 def analyse_exposure(log: Log, fits: Sequence[CrossFit]) -> pd.DataFrame:
-    """Means over pairs, by tenths of items (`popularity`) and of users (`activity`). 0 stands for all.
+    """Average the inferred exposure and causes by tenths of items (`popularity`) and of users (`activity`).
 
-    Each seed's usual fit is used, and intervals are over seeds.
+    Group 0 stands for all. Each seed's usual fit is used, and intervals are over seeds.
     """
     clicks = Clicks.from_log(log)
     seeds = [
@@ -31,13 +31,13 @@ def analyse_exposure(log: Log, fits: Sequence[CrossFit]) -> pd.DataFrame:
         for fit in fits
     ]
     labels = pd.DataFrame(list(seeds[0]), columns=["measure", "popularity", "activity"])
-    values = np.array([list(own.values()) for own in seeds]).T[:, :, None]
+    values = np.array([list(means.values()) for means in seeds]).T[:, :, None]
     labels.insert(0, "model", fits[0].choices.model)
     return labels.join(summarise(values))
 
 
 def _group_means(counts: Tensor) -> Tensor:
-    """[GROUPS, n]: multiplying by it takes the mean over each tenth, from the fewest clicks to the most."""
+    """Return the matrix [GROUPS, n] that averages over each tenth, from the fewest clicks to the most."""
     group = counts.argsort(stable=True).argsort() * GROUPS // len(counts)
     member = (group == torch.arange(GROUPS)[:, None]).float()
     return member / member.sum(1, keepdim=True).clamp_min(1)

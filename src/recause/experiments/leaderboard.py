@@ -1,4 +1,4 @@
-"""From each user's metrics to the tidy tables that compare models."""
+"""The tidy tables that compare models, built from each user's metrics."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,10 @@ from recause.experiments.crossfit import UserMetrics
 
 
 def leaderboard(dataset: str, results: Sequence[UserMetrics], lead: str) -> pd.DataFrame:
-    """Within a protocol, the `lead` metric comes first, and the highest mean first within a metric."""
+    """Tabulate each model's mean and interval, by protocol and metric.
+
+    Within a protocol, the `lead` metric comes first, and the highest mean first within a metric.
+    """
     if other := next((result for result in results if result.budget != results[0].budget), None):
         raise RecauseError(
             f"{results[0].model} had {results[0].budget} and {other.model} had {other.budget}, so ranking them would "
@@ -19,7 +22,9 @@ def leaderboard(dataset: str, results: Sequence[UserMetrics], lead: str) -> pd.D
         )
     tables = []
     for protocol in results[0].table["protocol"].unique():
-        values = {(own.model, metric): seeds for own in results for metric, seeds in own.values(protocol).items()}
+        values = {
+            (result.model, metric): seeds for result in results for metric, seeds in result.values(protocol).items()
+        }
         keys = [(dataset, protocol, model, metric) for model, metric in values]
         labels = pd.DataFrame(keys, columns=["dataset", "protocol", "model", "metric"])
         table = labels.join(summarise(np.stack(list(values.values())))).sort_values("mean", ascending=False)
@@ -28,9 +33,10 @@ def leaderboard(dataset: str, results: Sequence[UserMetrics], lead: str) -> pd.D
 
 
 def comparisons(dataset: str, results: Sequence[UserMetrics], metric: str) -> pd.DataFrame:
+    """Test each pair of models on `metric`, under each protocol."""
     tables = []
     for protocol in results[0].table["protocol"].unique():
-        pairs = compare_pairs({own.model: own.values(protocol)[metric] for own in results})
+        pairs = compare_pairs({result.model: result.values(protocol)[metric] for result in results})
         labels = pd.DataFrame({"dataset": dataset, "protocol": protocol, "metric": metric}, index=pairs.index)
         tables.append(labels.join(pairs))
     return pd.concat(tables, ignore_index=True)

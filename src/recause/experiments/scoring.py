@@ -22,10 +22,11 @@ LIST_LENGTH = 10
 def score_users(
     fit: CrossFit, log: Log, held_out: HeldOut, cutoffs: Sequence[int], truth: Truth | None = None
 ) -> UserMetrics:
-    """Ranking, log loss, variance, and the reach of each user's best unclicked items in the whole catalogue.
+    """Compute each user's ranking metrics, log loss and variance, and the reach of their best unclicked items.
 
-    `popularity_at_10` is their mean percentile by clicks, so 0.5 is no bias. `coverage_at_10` is the share of
-    items that anyone gets. It is the same for all users of a seed, so its interval is over seeds alone.
+    Those items come from the whole catalogue. `popularity_at_10` is their mean percentile by clicks, so 0.5 is no
+    bias. `coverage_at_10` is the share of items that anyone gets. It is the same for all users of a seed, so its
+    interval is over seeds alone.
     """
     task = SearchTask(log, held_out, fit.choices.metric)
     clicks = task.clicks

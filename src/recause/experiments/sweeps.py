@@ -28,20 +28,23 @@ def _rank(model: Model[Any], task: SearchTask, choices: Choices, seeds: int) -> 
 def vary_setting(
     model: Model[Any], task: SearchTask, choices: Choices, setting: str, levels: Sequence[float], seeds: int
 ) -> pd.DataFrame:
-    """The other settings stay as they were chosen for each fold."""
+    """Score the model at each level of one setting, with the others as they were chosen for each fold."""
     results = {level: _rank(model, task, choices.with_settings(**{setting: level}), seeds) for level in levels}
     return _tabulate(choices.model, results, paired=True)
 
 
 def ablate(model: Model[Any], task: SearchTask, given: Mapping[str, Any], budget: int, seeds: int) -> pd.DataFrame:
-    """Leave out each case, then all reasoning. Each variant gets its own search, so that it can compensate."""
+    """Score the model whole, without each case of eq. 10, and without any reasoning about exposure.
+
+    Each variant gets its own search, so that it can compensate.
+    """
     variants = {WHOLE: (model, given)}
     variants |= {case: (model, {**given, "without_case": case}) for case in get_args(Case)}
-    shared = {key: own for key, own in given.items() if key in CONTROL.config.model_fields}
+    shared = {key: value for key, value in given.items() if key in CONTROL.config.model_fields}
     variants["reasoning"] = CONTROL, shared
     results = {
-        level: _rank(variant, task, choose_settings(variant, task, own, budget), seeds)
-        for level, (variant, own) in variants.items()
+        level: _rank(variant, task, choose_settings(variant, task, settings, budget), seeds)
+        for level, (variant, settings) in variants.items()
     }
     return _tabulate(model.name, results, paired=True)
 
@@ -55,7 +58,7 @@ def vary_bias(
     search: SearchConfig,
     seeds: int,
 ) -> pd.DataFrame:
-    """A new world, with its own search, for each strength of exposure bias."""
+    """Score the model at each strength of exposure bias, each with a new world and a new search."""
     results = {}
     for strength in strengths:
         log, test_rows, truth = semi_synthesise(ratings, world.model_copy(update={"bias_strength": strength}))
@@ -68,7 +71,7 @@ def vary_bias(
 
 
 def _tabulate(model: str, results: Mapping[Any, UserMetrics], paired: bool) -> pd.DataFrame:
-    """If `paired`, `change` and its interval are against the first level."""
+    """Summarise each level's metrics. If `paired`, `change` and its interval are against the first level."""
     first, tables = next(iter(results.values())), []
     for protocol in first.table["protocol"].unique():
         for level, result in results.items():

@@ -21,12 +21,17 @@ _JITTER = 0.02  # of an item's noise: a repeated item's reward is nearly known
 
 
 class Variant(Config):
+    """One choice of the simulator's settings. See `SimulatorConfig`."""
+
     strength: float
     decay_steps: float | None
     surprise: float
 
     def fatigue(self, model: UserModel) -> Fatigue:
-        """Of the model's playable users and items. If it learned none, sensitivity and unendurableness are 1."""
+        """Return the fatigue of the model's playable users and items under this variant.
+
+        If the model learned none, sensitivity and unendurableness are 1.
+        """
         (users, items), learned = model.playable, model.fatigue
         return Fatigue(
             sensitivity=self.strength * (learned.sensitivity[users] if learned else torch.ones(len(users))),
@@ -36,7 +41,10 @@ class Variant(Config):
 
 
 class SimulatorConfig(Config):
-    """Simulated reward cannot choose these. With several values, each fold of users gets the others' best."""
+    """The settings of the simulator that the planner trains in.
+
+    Simulated reward cannot choose these. With several values, each fold of users gets the other folds' best.
+    """
 
     strength: Annotated[list[NonNegativeFloat], AS_LIST] = Field([1.0], description="CIRS's gamma*")
     decay_steps: Annotated[list[PositiveFloat | None], AS_LIST] = Field([None], description="tau*. None is the learned")
@@ -46,6 +54,7 @@ class SimulatorConfig(Config):
     candidates: int = Field(128, ge=2, description="How many of each user's best items a policy considers")
 
     def variants(self, kind: Kind) -> list[Variant]:
+        """Return every combination of the values. A model that is not causal gets no overexposure."""
         causal = kind in CAUSAL_KINDS
         points = product(self.strength if causal else [0.0], self.decay_steps if causal else [None], self.surprise)
         return [Variant(strength=a, decay_steps=b, surprise=c) for a, b, c in points]
@@ -53,7 +62,7 @@ class SimulatorConfig(Config):
 
 @dataclass(frozen=True)
 class SessionPrior:
-    """A user model under one variant of the intervention, narrowed to each user's candidates."""
+    """What is expected of each user before a session: a user model under one variant, on their candidate items."""
 
     rules: EnvironmentSpec
     candidates: Tensor  # [users, candidates], best first
@@ -64,6 +73,7 @@ class SessionPrior:
 
     @classmethod
     def of(cls, rules: EnvironmentSpec, model: UserModel, variant: Variant, count: int) -> SessionPrior:
+        """Build the prior on each user's `count` best items, or on enough to fill a session if that is more."""
         assert model.uncertainty is not None
         items, fatigue = model.playable[1], variant.fatigue(model)
         allowed = model.interest if rules.blocked is None else model.interest.masked_fill(rules.blocked, -torch.inf)
@@ -80,12 +90,16 @@ class SessionPrior:
 def session_priors(
     rules: EnvironmentSpec, model: UserModel, config: SimulatorConfig, count: int | None = None
 ) -> list[SessionPrior]:
+    """Return a prior for each variant of the simulator. `count` overrides `config.candidates`."""
     variants = config.variants(model.kind)
     return [SessionPrior.of(rules, model, variant, count or config.candidates) for variant in variants]
 
 
 class Belief:
-    """A Gaussian process over each session's candidates. Tensors are [sessions, candidates]."""
+    """The estimate of each session's interest in its candidates, a Gaussian process that each reward updates.
+
+    Tensors are [sessions, candidates].
+    """
 
     def __init__(self, prior: SessionPrior, sessions: Sessions) -> None:
         users, uncertainty = sessions.users, prior.uncertainty
@@ -105,24 +119,24 @@ class Belief:
         self._expect(torch.zeros_like(self.interest))
 
     def imagine(self, generator: torch.Generator) -> Tensor:
-        """Before the first step: interest as it might truly be. Each pair keeps its draw for the session."""
+        """Draw a possible true interest, before the first step. Each pair keeps its draw for the session."""
         draw = torch.randn(len(self._factors), 1, self._rank, generator=generator)
         drawn = self.interest + (draw @ self._factors[:, : self._rank])[:, 0]
         return self._prior.uncertainty.on_scale(drawn, self._noise, generator)
 
     def catch_up(self) -> None:
-        """Take in the step that was last recorded, if there is one. Each session must have played a candidate."""
+        """Update on the step that was last recorded, if it is new. Each session must have played a candidate."""
         if self._step == self._sessions.step:
             return
         item, reward = self._sessions.items[:, self._step], self._sessions.rewards[:, self._step, None]
         choice = (self.candidates == item[:, None]).max(1, keepdim=True).indices
         noise, overexposure, expected = (
-            own.gather(1, choice) for own in (self._noise, self.overexposure, self.interest)
+            table.gather(1, choice) for table in (self._noise, self.overexposure, self.interest)
         )
         factors = self._factors[:, : self._rank + self._step]
-        own = factors.gather(2, choice[:, None].expand(-1, factors.shape[1], 1))
-        own[:, self._rank :].neg_()
-        covariance = (own.mT @ factors)[:, 0].scatter_add_(1, choice, noise)
+        chosen = factors.gather(2, choice[:, None].expand(-1, factors.shape[1], 1))
+        chosen[:, self._rank :].neg_()
+        covariance = (chosen.mT @ factors)[:, 0].scatter_add_(1, choice, noise)
         spread = (covariance.gather(1, choice).clamp_min(0) + _JITTER * noise).sqrt()
         self._factors[:, factors.shape[1]] = lesson = covariance / spread
         self.interest = self.interest.addcmul(lesson, (reward * (1 + overexposure) - expected) / spread)

@@ -1,4 +1,4 @@
-"""Sessions played all at once, as tensors."""
+"""The environment in which batches of sessions are played, as tensors."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -46,7 +46,7 @@ class EnvironmentSpec(Stored):
         return SIMULATED if self.simulated else self.config.protocol
 
     def with_blocked(self, blocked: Tensor | None) -> Self:
-        """The same rules for other users. They share the tags' lists, which are slow to work out."""
+        """Return the same spec with other users' blocked items. It shares the tags' lists, which are slow to build."""
         rules = self.model_copy(update={"blocked": blocked})
         vars(rules)["_tags"] = self._tags
         return rules
@@ -107,12 +107,14 @@ Actor = Callable[[], Tensor]
 
 @dataclass(frozen=True)
 class Environment:
+    """Plays sessions under a spec, with rewards from true interest and fatigue."""
+
     rules: EnvironmentSpec
     interest: Tensor  # [users, items]
     fatigue: Fatigue | None
 
     def reward(self, sessions: Sessions, items: Tensor) -> Tensor:
-        """What playing items [sessions] earns at this step."""
+        """Return what playing items [sessions] earns at this step."""
         interest = self.interest[sessions.users, items]
         if self.fatigue is None:
             return interest
@@ -126,6 +128,7 @@ class Environment:
         return Sessions(self.rules, users, torch.full((len(users),), mode != "free"), horizon, exits=not fixed)
 
     def play(self, start: Callable[[Sessions], Actor], users: Tensor, mode: Mode) -> Sessions:
+        """Play a session for each of `users` to its end, with the actor that `start` makes."""
         sessions = self.start(users, mode)
         act = start(sessions)
         while not sessions.over:

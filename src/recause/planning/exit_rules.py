@@ -20,7 +20,10 @@ class ExitConfig(Config):
 
 
 class ExitRule(Stored):
-    """The user leaves after an item if, for one of its groups, over `tolerance` recent items mark it."""
+    """Decides when a user leaves.
+
+    The user leaves after an item if, for one of its groups, over `tolerance` recent items mark it.
+    """
 
     marks: Tensor  # [items, groups] of bool
     by_tags: bool  # an item's groups are its tags; otherwise each item is its own group
@@ -29,7 +32,7 @@ class ExitRule(Stored):
     short_start: bool  # the published environments look back min(t, window - t) items while t < window
 
     def crowded(self, history: Tensor) -> Tensor:
-        """history [sessions, steps] -> the groups that are over the tolerance: [sessions, groups]."""
+        """Return which groups are over the tolerance after history [sessions, steps]: [sessions, groups]."""
         step = history.shape[1]
         length = min(step, self.window - step if self.short_start and step < self.window else self.window)
         return embedding(history[:, step - length :], self.marks).sum(1, dtype=torch.int16) > self.tolerance
@@ -39,12 +42,12 @@ class ExitRule(Stored):
         return among.count(crowded) > 0 if self.by_tags else among.pick(crowded)
 
     def ends_with(self, crowded: Tensor, item: Tensor) -> Tensor:
-        """The same for one item of each session: [sessions]."""
+        """Whether each session's `item` would be its last: [sessions]."""
         return (crowded & self.marks[item]).any(1) if self.by_tags else crowded.gather(1, item[:, None])[:, 0]
 
 
 def make_exit_rule(config: ExitConfig, tags: Tensor, reward: Tensor, published: bool) -> ExitRule:
-    """tags [items, tags] of bool; reward [users, items], the true table."""
+    """Build the exit rule from tags [items, tags] of bool, or by distance from the true reward [users, items]."""
     marks, by_tags = tags, config.by == "tags"
     if not by_tags:
         columns = reward.T.double()

@@ -1,4 +1,4 @@
-"""The environments, one session at a time, for any agent that speaks gymnasium."""
+"""The environments under gymnasium's interface, one session at a time."""
 
 from abc import abstractmethod
 from typing import Any
@@ -19,7 +19,7 @@ Step = tuple[Any, float, bool, bool, dict[str, Any]]
 
 
 class _SessionEnv(gymnasium.Env[Any, Any]):
-    """`terminated` means that the user left, and `truncated` that time ran out."""
+    """One session as an episode. `terminated` means that the user left, and `truncated` that time ran out."""
 
     _going = False
 
@@ -40,14 +40,14 @@ class _SessionEnv(gymnasium.Env[Any, Any]):
 
     @abstractmethod
     def _play(self, action: Any) -> tuple[float, bool]:
-        """The reward, and whether the user left."""
+        """Play an action. Returns the reward, and whether the user left."""
 
     @abstractmethod
     def _observe(self) -> Any: ...
 
 
 class ItemEnv(_SessionEnv):
-    """An action is an item's index.
+    """A gymnasium environment in which an action is an item's index.
 
     Playing a masked item ends the session with no reward. `reset(options={"user": index})` picks the user.
     """
@@ -83,7 +83,7 @@ class ItemEnv(_SessionEnv):
         return reward.item(), bool(sessions.left)
 
     def action_masks(self) -> np.ndarray:
-        """The items that may be played, under the name that sb3-contrib's MaskablePPO looks for."""
+        """Return which items may be played. sb3-contrib's MaskablePPO looks for this name."""
         return (~self._sessions.masked[0]).numpy(force=True)
 
     def _observe(self) -> dict[str, Any]:
@@ -99,7 +99,10 @@ class ItemEnv(_SessionEnv):
 
 
 class TaobaoEnv(_SessionEnv):
-    """An observation is the user, their last two responses, and the step. Actions are clipped."""
+    """VirtualTaobao as a gymnasium environment.
+
+    An observation is the user, their last two responses, and the step. Actions are clipped.
+    """
 
     def __init__(self, world: Taobao) -> None:
         self._world = world

@@ -22,7 +22,7 @@ _MASKED = -1e9
 
 
 class Observation(NamedTuple):
-    """Any number of steps of a batch of sessions."""
+    """What the network sees of the candidates, over any number of steps of a batch of sessions."""
 
     features: Tensor  # [sessions, steps, features, candidates]; the softmax head has none
     masked: Tensor  # [sessions, steps, candidates]
@@ -30,7 +30,10 @@ class Observation(NamedTuple):
 
 
 class ActorCritic(nn.Module):
-    """No weight belongs to one user, so it also plans for users whom it never met in training."""
+    """The planner's policy and value network.
+
+    No weight belongs to one user, so it also plans for users whom it never met in training.
+    """
 
     def __init__(
         self, rules: EnvironmentSpec, config: NetworkConfig, reward_scale: float, interest_scale: float
@@ -49,11 +52,11 @@ class ActorCritic(nn.Module):
         self.first_weights = torch.tensor(list(_FEATURES.values()))
 
     def vectors(self, items: Tensor) -> Tensor:
-        """items [...] -> [..., width]."""
+        """Embed items [...] by id and tags: [..., width]."""
         return embedding(items, self.item_vectors) + embedding(items, self._tags).float() @ self.tag_vectors
 
     def user_token(self, prior: SessionPrior, users: Tensor, no_repeat: Tensor) -> Tensor:
-        """[sessions, width], from the user's best items, their sensitivity and the mode."""
+        """Build the first token [sessions, width] from the user's best items, their sensitivity and the mode."""
         taste = self.vectors(prior.candidates[users, :_FAVOURITES]).mean(1)
         sensitivity = prior.fatigue.sensitivity[users].log1p()
         return self.tracker.user_token(torch.column_stack([taste, sensitivity, no_repeat]))
@@ -62,7 +65,7 @@ class ActorCritic(nn.Module):
         return self.tracker.item_token(self.vectors(items), rewards / self.reward_scale)
 
     def decide(self, states: Tensor, candidates: Tensor, seen: Observation) -> tuple[Tensor, Tensor]:
-        """states [sessions, steps, width] -> logits [sessions, steps, candidates] and values [sessions, steps]."""
+        """Map states [sessions, steps, width] to logits [sessions, steps, candidates] and values [sessions, steps]."""
         hidden = self.trunk(torch.cat([states, seen.prospects], dim=2))
         if self.config.head == "softmax":
             scores = self.actor(hidden) @ self.vectors(torch.arange(len(self._tags))).T
@@ -86,7 +89,10 @@ class PolicyStepper:
         return 4 * self._prior.crowding.index_select(0, self._sessions.users)
 
     def look(self) -> tuple[Tensor, Tensor, Observation]:
-        """Call once per step, without gradients. Returns logits [sessions, candidates], values, and what was seen."""
+        """Advance one step, and return logits [sessions, candidates], values, and what was seen.
+
+        Call it once per step, without gradients.
+        """
         network, sessions, step = self._network, self._sessions, self._sessions.step
         if step == 0:
             token = network.user_token(self._prior, sessions.users, sessions.no_repeat)
@@ -99,7 +105,10 @@ class PolicyStepper:
 
     @torch.inference_mode()
     def choose(self, generator: torch.Generator) -> Tensor:
-        """In place of `look`: the most likely item. The softmax head cannot see the exit rule, so it samples."""
+        """Advance one step in place of `look`, and return each session's most likely item.
+
+        The softmax head cannot see the exit rule, so it samples.
+        """
         logits, _, _ = self.look()
         choice = draw(logits, generator) if self._network.config.head == "softmax" else logits.argmax(1)
         return self.belief.candidates.gather(1, choice[:, None])[:, 0]

@@ -36,7 +36,10 @@ class Fatigue(Stored):
 
 
 class Repetition(Stored):
-    """`step_seconds` is the usual gap. It is None, and `values` empty, if no session has two rows."""
+    """Each row's repetition under each of `DECAY_STEPS`.
+
+    `step_seconds` is the usual gap. It is None, and `values` empty, if no session has two rows.
+    """
 
     values: Tensor  # [rows, DECAY_STEPS]
     step_seconds: float | None
@@ -51,7 +54,7 @@ class RunningRepetition:
         self._fading, self._effect = torch.empty(2, horizon, sessions, shortlist.items.shape[1])
 
     def after(self, item: Tensor) -> Tensor:
-        """Each session played `item` at its next step. Returns [sessions, listed items]."""
+        """Record that each session played `item`, and return the new repetition: [sessions, listed items]."""
         self._fading[self._step] = fading(self._shortlist.similarity(item), self._decay_steps)
         self._effect[self._step] = 1
         self._step += 1
@@ -59,16 +62,18 @@ class RunningRepetition:
 
 
 def fading(similarity: Tensor, decay_steps: float, steps: Tensor | int = 1) -> Tensor:
-    """What is left of one item's effect on another after so many steps."""
+    """Return the share of one item's effect on another that is left after so many steps."""
     return (-steps / decay_steps / similarity).clamp_min_(_FADED).exp_()
 
 
 def satisfaction(interest: Tensor, overexposure: Tensor) -> Tensor:
+    """Return the expected reward: interest, discounted by overexposure."""
     return interest / (1 + overexposure)
 
 
 def measure_repetition(log: Log, session_gap: float) -> Repetition:
-    return Timeline(log, session_gap).ladder()
+    """Measure each row's repetition, in sessions that end after `session_gap` seconds without a row."""
+    return Timeline(log, session_gap).repetition_by_decay()
 
 
 class Timeline:
@@ -87,10 +92,11 @@ class Timeline:
         self._gaps = gaps[continues]
 
     def rows_after(self, steps: int) -> np.ndarray:
-        """The log's rows that have at least this many before them in their session."""
+        """Return the log's rows that have at least this many before them in their session."""
         return self._order[self._step >= steps]
 
-    def ladder(self, instead: np.ndarray | None = None) -> Repetition:
+    def repetition_by_decay(self, instead: np.ndarray | None = None) -> Repetition:
+        """Measure each row's repetition under each of `DECAY_STEPS`. `instead` is as in `similar_pairs`."""
         if not len(self._gaps):
             return Repetition(values=torch.zeros(0, len(DECAY_STEPS)), step_seconds=None)
         seconds = max(float(np.median(self._gaps)), _LEAST_SECONDS)
@@ -98,7 +104,7 @@ class Timeline:
         return Repetition(values=torch.as_tensor(values), step_seconds=seconds)
 
     def repetition(self, decays: Sequence[float], instead: np.ndarray | None = None) -> np.ndarray:
-        """For each row of the log and each decay in seconds: [rows, decays]. It is 0 without a time."""
+        """Measure each row's repetition under each decay, in seconds: [rows, decays]. It is 0 without a time."""
         rates = -1 / np.asarray(decays, dtype=np.float32)
         total = np.zeros((len(self._log.rows), len(decays)), dtype=np.float32)
         for row, elapsed, similarity in self.similar_pairs(_NEGLIGIBLE_DECAYS * max(decays), instead=instead):
@@ -108,7 +114,7 @@ class Timeline:
     def similar_pairs(
         self, seconds: float = np.inf, steps: float = np.inf, instead: np.ndarray | None = None
     ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """Rows that follow a similar item within `seconds` and `steps`, with the time between and the similarity.
+        """Yield rows that follow a similar item within `seconds` and `steps`, with the time between and the similarity.
 
         A row occurs at most once in each yield, and its nearest pair first. With `instead`, each row is taken to
         show that item, after the same history.

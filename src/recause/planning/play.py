@@ -22,7 +22,10 @@ _RATES = {"reward_per_step": REWARD, "concentration": "dominant", "similarity": 
 
 
 class SessionResults(Stored):
-    """`steps` has mode, seed, user, step, reward and left; with a catalogue, also item, dominant and similarity."""
+    """Every step that one policy played in one environment.
+
+    `steps` has mode, seed, user, step, reward and left; with a catalogue, also item, dominant and similarity.
+    """
 
     KIND = "Played"
 
@@ -43,8 +46,8 @@ class SessionResults(Stored):
         seed: int,
         tables: Mapping[str, Mapping[str, pd.DataFrame]],
     ) -> Self:
-        """`tables` are by mode, and then by contender."""
-        picks = {mode: _cross_fitted(own) for mode, own in tables.items()}
+        """Collect one seed's step `tables`, which are by mode and then by contender."""
+        picks = {mode: _cross_fitted(by_contender) for mode, by_contender in tables.items()}
         steps = pd.concat([table.assign(mode=mode, seed=seed) for mode, (table, _) in picks.items()], ignore_index=True)
         return cls(
             environment=environment,
@@ -57,7 +60,8 @@ class SessionResults(Stored):
 
     @classmethod
     def gathered(cls, seeds: Sequence[Self]) -> Self:
-        steps = pd.concat([own.steps for own in seeds], ignore_index=True)
+        """Join the results of several seeds."""
+        steps = pd.concat([seed.steps for seed in seeds], ignore_index=True)
         return seeds[0].model_copy(update={"steps": steps, "choices": {}})
 
     @property
@@ -66,18 +70,19 @@ class SessionResults(Stored):
         return {metric: column for metric, column in _RATES.items() if column in self.steps}
 
     def per_user(self) -> pd.DataFrame:
-        """The sum of each column in `rates`, and the length."""
+        """Return each session's length, and its sum of each column in `rates`."""
         sessions = self.steps.groupby(["mode", "seed", USER])
         return sessions[list(self.rates.values())].sum().assign(length=sessions.size()).astype(float)
 
     def coverage(self) -> pd.Series | None:
+        """Return the share of items that were played, by mode and seed, or None without a catalogue."""
         return self.steps.groupby(["mode", "seed"])[ITEM].nunique() / self.n_items if self.n_items else None
 
     def means(self) -> pd.DataFrame:
-        """A row per mode."""
+        """Return each metric's mean, in a row per mode."""
         sums, coverage = self.per_user().groupby("mode").mean(), self.coverage()
         means = sums[[REWARD, "length"]].assign(
-            **{name: sums[own] / sums["length"] for name, own in self.rates.items()}
+            **{name: sums[column] / sums["length"] for name, column in self.rates.items()}
         )
         if coverage is not None:
             means.insert(3, "coverage", coverage.groupby("mode").mean())
@@ -85,7 +90,7 @@ class SessionResults(Stored):
 
 
 def step_table(users: torch.Tensor, length: torch.Tensor, left: torch.Tensor, **columns: torch.Tensor) -> pd.DataFrame:
-    """A row for each step that was played. `columns` are [sessions, steps]."""
+    """Build a table with a row for each step that was played. `columns` are [sessions, steps]."""
     row, step = (torch.arange(columns[REWARD].shape[1]) < length[:, None]).nonzero().T
     table = {USER: users[row].int(), "step": step.int(), "left": left[row] & (step == length[row] - 1)}
     table |= {name: column[row, step] for name, column in columns.items()}
@@ -93,10 +98,10 @@ def step_table(users: torch.Tensor, length: torch.Tensor, left: torch.Tensor, **
 
 
 def _cross_fitted(tables: Mapping[str, pd.DataFrame]) -> tuple[pd.DataFrame, list[str]]:
-    """Each fold of users keeps its sessions under the contender that earned the others most, as in an A/B test."""
+    """Keep each fold's sessions under the contender that earned the other folds most, as in an A/B test."""
     rewards = np.stack([table.groupby(USER)[REWARD].sum() for table in tables.values()])
     fold = user_folds(rewards.shape[1], np.random.default_rng(0))
-    chosen = np.array([rewards[:, fold != own].sum(1).argmax() for own in range(FOLDS)])
+    chosen = np.array([rewards[:, fold != tested].sum(1).argmax() for tested in range(FOLDS)])
     kept = [table[chosen[fold[table[USER]]] == index] for index, table in enumerate(tables.values())]
     return pd.concat(kept).sort_values([USER, "step"]), [list(tables)[index] for index in chosen]
 
@@ -104,7 +109,10 @@ def _cross_fitted(tables: Mapping[str, pd.DataFrame]) -> tuple[pd.DataFrame, lis
 def play_all(
     policy: Policy, contenders: Iterable[tuple[str, Any]], world: Environment, seed: int, modes: Sequence[Mode] = MODES
 ) -> SessionResults:
-    """`contenders` are labelled versions of what the policy takes, such as its planner at each checkpoint."""
+    """Play a policy for every user in each of `modes`.
+
+    `contenders` are labelled versions of what the policy takes, such as its planner at each checkpoint.
+    """
     tables: dict[str, dict[str, pd.DataFrame]] = {mode: {} for mode in modes}
     for label, knowledge in contenders:
         for mode in modes:

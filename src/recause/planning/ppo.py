@@ -45,7 +45,10 @@ class PPOConfig(Config):
 
 
 class Rollout(NamedTuple):
-    """Tensors are [sessions, steps]. `replay(batch)` gives those sessions' log probabilities and values."""
+    """One round's simulated sessions.
+
+    Tensors are [sessions, steps]. `replay(batch)` gives those sessions' log probabilities and values.
+    """
 
     rewards: Tensor
     values: Tensor
@@ -80,6 +83,8 @@ class Progress(Stored):
 
 
 class Trainer:
+    """Trains an agent by PPO, one round at a time."""
+
     def __init__(self, agent: Agent, config: PPOConfig, seed: int) -> None:
         self._agent, self._config = agent, config
         self._generator = devices.generator(seed)
@@ -92,6 +97,7 @@ class Trainer:
         return len(self.curve) == self._config.rounds
 
     def train_round(self) -> None:
+        """Simulate a batch of sessions, update the agent on them, and add the diagnostics to `curve`."""
         agent, config, number, started = self._agent, self._config, len(self.curve) + 1, perf_counter()
         self._optimizer.learning_rate = config.learning_rate * (1 - (number - 1) / config.rounds)
         with torch.no_grad():
@@ -116,7 +122,7 @@ class Trainer:
         )
 
     def progress(self) -> Progress:
-        """It shares the trainer's tensors, so write it before the next round."""
+        """Return the state to resume from. It shares the trainer's tensors, so write it before the next round."""
         return Progress(
             weights=self._agent.state_dict(),
             optimizer=self._optimizer.state,
@@ -127,14 +133,14 @@ class Trainer:
 
     def resume(self, progress: Progress) -> None:
         self._agent.load_state_dict(progress.weights)
-        for own, saved in zip(self._optimizer.state, progress.optimizer, strict=True):
-            own.copy_(saved)
+        for tensor, saved in zip(self._optimizer.state, progress.optimizer, strict=True):
+            tensor.copy_(saved)
         self._generator.set_state(progress.generator.cpu())
         self.curve, self.kept = list(progress.curve), dict(progress.kept)
 
 
 def estimate_advantages(rewards: Tensor, values: Tensor, live: Tensor, config: PPOConfig) -> Tensor:
-    """All are [sessions, steps].
+    """Compute generalised advantage estimates. All tensors are [sessions, steps].
 
     Nothing is bootstrapped at the horizon: it is the real end of the task, and the state knows the step.
     """
@@ -146,6 +152,7 @@ def estimate_advantages(rewards: Tensor, values: Tensor, live: Tensor, config: P
 
 
 def update(optimizer: Adam, rollout: Rollout, advantages: Tensor, config: PPOConfig) -> dict[str, float]:
+    """Take the round's minibatch steps on PPO's clipped objective and the value loss, and return diagnostics."""
     returns = advantages + rollout.values
     twins, alive = advantages.unflatten(0, (-1, TWINS)), rollout.live.unflatten(0, (-1, TWINS))
     centred = (twins - twins.sum(1, keepdim=True) / alive.sum(1, keepdim=True).clamp_min(1)).flatten(0, 1)

@@ -23,6 +23,7 @@ _LIKED_QUANTILE, _DOMINANT_SHARE = 0.8, 0.8
 
 
 def make_rules(config: EnvironmentConfig, log: Log, truth: Truth, name: str) -> EnvironmentSpec:
+    """Build an environment's spec from its settings, the log and the true rewards."""
     simulated, items = truth.label == SIMULATED, log.playable(ITEM)
     if len(items) < config.horizon:
         error = UnsuitedError if simulated else RecauseError
@@ -46,7 +47,7 @@ def make_rules(config: EnvironmentConfig, log: Log, truth: Truth, name: str) -> 
 
 
 def logged_pairs(log: Log, horizon: int, only_clicks: bool) -> Lists:
-    """The playable items that each of the log's users has had, unless too few others are left to fill a session."""
+    """List the playable items that each user has had, or none if too few others are left to fill a session."""
     items, keys = log.playable(ITEM), log.pair_keys()
     user, item = np.divmod(pd.unique(keys[log.rows[CLICK]] if only_clicks else keys), len(log.items))
     place = pd.Index(items).get_indexer(item)
@@ -56,7 +57,7 @@ def logged_pairs(log: Log, horizon: int, only_clicks: bool) -> Lists:
 
 
 def simulate_truth(model: UserModel, simulator: SimulatorConfig) -> Truth:
-    """Where no true rewards are known: one draw of each player from the user model, as in the planner's simulator."""
+    """Stand in for unknown true rewards by drawing each player from the user model, as the simulator does."""
     uncertainty, generator = model.uncertainty, devices.generator(_SIMULATION_SEED)
     assert uncertainty is not None
     variant = Variant(strength=1, decay_steps=None, surprise=simulator.surprise[0])
@@ -74,7 +75,7 @@ def simulate_truth(model: UserModel, simulator: SimulatorConfig) -> Truth:
 
 
 def _dominant_tags(log: Log, tags: np.ndarray) -> np.ndarray:
-    """As in CIRS's code: the commonest tags of the best-rewarded rows, up to 80% of their tags."""
+    """Return the commonest tags of the best-rewarded rows, up to 80% of their tags, as in CIRS's code."""
     rewards = log.rows[REWARD]
     above_least = (rewards > rewards.min()) | (rewards == rewards.max())
     liked = log.rows.loc[(rewards >= rewards.quantile(_LIKED_QUANTILE)) & above_least, ITEM]
@@ -84,6 +85,7 @@ def _dominant_tags(log: Log, tags: np.ndarray) -> np.ndarray:
 
 
 def true_environment(rules: EnvironmentSpec, truth: Truth) -> Environment:
+    """Build the environment that pays the true rewards, with boredom if `truth` has it."""
     fatigue = None
     if boredom := truth.boredom:
         fatigue = Fatigue(

@@ -23,7 +23,7 @@ class ItemAgent(nn.Module):
         self.network = ActorCritic(prior.rules, config, self.reward_scale, interest_scale)
 
     def roll_out(self, count: int, generator: torch.Generator) -> Rollout:
-        """Half of the sessions forbid repeats, so one policy is trained with each mask that it will meet."""
+        """Simulate `count` sessions. Half forbid repeats, so one policy is trained with each mask that it will meet."""
         prior, network, every = self.prior, self.network, torch.arange(count)
         users = torch.randint(len(prior.interest), (count // TWINS,), generator=generator).repeat_interleave(TWINS)
         sessions = Sessions(prior.rules, users, every // TWINS % 2 == 0, self.horizon)
@@ -35,13 +35,13 @@ class ItemAgent(nn.Module):
         live = torch.arange(sessions.step) < sessions.length[:, None]
 
         def replay(batch: slice) -> tuple[Tensor, Tensor]:
-            """Whole sessions in one causal pass, so that the tracker gets exact gradients."""
+            """Recompute whole sessions in one causal pass, so that the tracker gets exact gradients."""
             first = network.user_token(prior, users[batch], sessions.no_repeat[batch])
             played = network.item_token(
-                *(own[batch, : sessions.step - 1] for own in (sessions.items, sessions.rewards))
+                *(history[batch, : sessions.step - 1] for history in (sessions.items, sessions.rewards))
             )
             states = network.tracker(torch.cat([first[:, None], played], dim=1))
-            seen = Observation(*(own[batch] for own in observed))
+            seen = Observation(*(part[batch] for part in observed))
             logits, values = network.decide(states, belief.candidates[batch], seen)
             return logits.log_softmax(2).gather(2, choices[batch, :, None])[:, :, 0], values
 
@@ -50,7 +50,7 @@ class ItemAgent(nn.Module):
 
 @torch.inference_mode()
 def _sample_steps(stepper: PolicyStepper, sessions: Sessions, generator: torch.Generator) -> list[tuple[Tensor, ...]]:
-    """For each step: what was seen, the choice, its log probability, the value and the expected reward."""
+    """Play to the end. Returns per step what was seen, the choice, its log probability, value and expected reward."""
     belief = stepper.belief
     steps: list[tuple[Tensor, ...]] = []
     imagined = belief.imagine(generator)[::TWINS].repeat_interleave(TWINS, dim=0)
@@ -59,8 +59,8 @@ def _sample_steps(stepper: PolicyStepper, sessions: Sessions, generator: torch.G
         choice = draw(logits, generator)[:, None]
         # Learning from the expected reward is unbiased, and far less noisy than learning from the drawn one.
         item, felt, overexposure, expected, log_probability = (
-            own.gather(1, choice)
-            for own in (belief.candidates, imagined, belief.overexposure, belief.reward, logits.log_softmax(1))
+            table.gather(1, choice)
+            for table in (belief.candidates, imagined, belief.overexposure, belief.reward, logits.log_softmax(1))
         )
         steps.append((*seen, choice, log_probability, values, expected))
         sessions.record(item[:, 0], satisfaction(felt, overexposure)[:, 0])
@@ -70,7 +70,7 @@ def _sample_steps(stepper: PolicyStepper, sessions: Sessions, generator: torch.G
 def make_agents(
     rules: EnvironmentSpec, model: UserModel, simulator: SimulatorConfig, network: NetworkConfig, seed: int = 0
 ) -> list[ItemAgent]:
-    """An untrained planner for each variant of the simulator."""
+    """Build an untrained planner for each variant of the simulator."""
     count = len(rules.tags) if network.head == "softmax" else None
     with seeded(seed):
         return [ItemAgent(prior, network) for prior in session_priors(rules, model, simulator, count)]

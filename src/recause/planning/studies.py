@@ -28,7 +28,7 @@ _GROUPS = 5
 
 
 def analyse_satisfaction(log: Log) -> pd.DataFrame:
-    """Satisfaction against how many of a user's last ten items share a tag with this one, and how long ago.
+    """Tabulate satisfaction by how many of a user's last ten items share a tag with this one, and how long ago.
 
     `mean` is measured from each user's own mean, since heavy users both see more repeats and differ in how they
     watch. It is an association. Only rows with ten before them count, and intervals resample users.
@@ -67,7 +67,7 @@ def analyse_satisfaction(log: Log) -> pd.DataFrame:
 
 
 def analyse_fatigue(log: Log, fits: Sequence[UserModel]) -> pd.DataFrame:
-    """Learned sensitivity by fifths of users' rows, and unendurableness by fifths of items' rows."""
+    """Tabulate learned sensitivity by fifths of user activity, and unendurableness by fifths of item popularity."""
     tables = [pd.DataFrame(columns=["measure", "against", "level", "mean", "ci_low", "ci_high", "seeds"])]
     for measure, against, column in (("sensitivity", "activity", USER), ("unendurableness", "popularity", ITEM)):
         counts = log.rows[column].value_counts().sort_index()
@@ -75,6 +75,6 @@ def analyse_fatigue(log: Log, fits: Sequence[UserModel]) -> pd.DataFrame:
             continue
         values = np.stack([getattr(fit.fatigue, measure).numpy(force=True)[counts.index] for fit in fits])
         group = pd.qcut(counts.rank(method="first"), _GROUPS, labels=False).to_numpy()
-        means = pd.concat([summarise(values[None, :, group == own]) for own in range(_GROUPS)], ignore_index=True)
+        means = pd.concat([summarise(values[None, :, group == level]) for level in range(_GROUPS)], ignore_index=True)
         tables.append(means.assign(measure=measure, against=against, level=range(1, _GROUPS + 1)))
     return pd.concat(tables[1:] or tables, ignore_index=True)[tables[0].columns]

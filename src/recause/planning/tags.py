@@ -8,7 +8,7 @@ from torch.nn.functional import pad
 
 
 class Tags:
-    """`matrix` is [items, tags] of bool."""
+    """The items' tags, as `matrix` [items, tags] of bool and as a padded list for each item."""
 
     def __init__(self, matrix: Tensor) -> None:
         self.matrix, self.counts = matrix, matrix.sum(1).float()
@@ -26,16 +26,16 @@ class Shortlist:
         self._some_lack_tags = not self._counts.all()
 
     def count(self, marked: Tensor) -> Tensor:
-        """marked [sessions, tags] of bool -> how many of each item's tags are marked: [sessions, n]."""
+        """Count how many of each listed item's tags are set in marked [sessions, tags] of bool: [sessions, n]."""
         found = pad(marked.float(), (0, 1)).gather(1, self._places.expand(len(marked), -1))
         return found.view(len(marked), self._tags.lists.shape[1], self.items.shape[1]).sum(1)
 
     def similarity(self, item: Tensor) -> Tensor:
-        """Of each session's `item` to each on its list: [sessions, n]."""
+        """Return the similarity of each session's `item` to each on its list: [sessions, n]."""
         shared = self.count(self._tags.matrix.index_select(0, item))
         overlap = shared / (self._tags.counts[item, None] + self._counts - shared).clamp_min_(1)
         return overlap.masked_fill_(self.items == item[:, None], 1) if self._some_lack_tags else overlap
 
     def pick(self, table: Tensor) -> Tensor:
-        """table [sessions, all items] -> the listed items' entries."""
+        """Return the listed items' entries of table [sessions, all items]: [sessions, n]."""
         return table.gather(1, self.items.expand(len(table), -1))

@@ -30,7 +30,10 @@ class _Layer(nn.Module):
         return self._finish(tokens, mixed.unflatten(0, (sessions, _HEADS)).transpose(1, 2).flatten(2))
 
     def step(self, token: Tensor, memory: Tensor) -> Tensor:
-        """`memory` ends with the place for this token. Sessions are its last axis, which sums run along."""
+        """Process one more token.
+
+        `memory` ends with its place, and has sessions as its last axis, which sums run along.
+        """
         projected = torch.addmm(self.project.bias[:, None], self.project.weight, token.T).view(3, *memory.shape[2:])
         memory[-1] = projected[1:]
         attention = (memory[:, 0] * (self._scale * projected[0])).sum(2, keepdim=True).softmax(0)
@@ -43,6 +46,8 @@ class _Layer(nn.Module):
 
 
 class StateTracker(nn.Module):
+    """Encodes a session so far as a state, whole for training or one token at a time for play."""
+
     def __init__(self, user_features: int, width: int, layers: int, horizon: int) -> None:
         super().__init__()
         self.width, self.horizon = width, horizon
@@ -53,22 +58,22 @@ class StateTracker(nn.Module):
         self.positions = torch.stack([angles.sin(), angles.cos()], dim=2).flatten(1)
 
     def item_token(self, vector: Tensor, reward: Tensor) -> Tensor:
-        """vector [..., width] and reward [...] -> the vector, gated by how it was received."""
+        """Gate an item's vector [..., width] by its reward [...]."""
         return self.gate(torch.cat([reward[..., None], vector], dim=-1)).sigmoid() * vector
 
     def new_memory(self, sessions: int) -> Memory:
         return [torch.empty(self.horizon, 2, _HEADS, self.width // _HEADS, sessions) for _ in self.layers]
 
     def forward(self, tokens: Tensor) -> Tensor:
-        """tokens [sessions, steps, width] -> states of that shape."""
+        """Encode tokens [sessions, steps, width] as states of that shape."""
         states = tokens * math.sqrt(self.width) + self.positions[: tokens.shape[1]]
         for layer in self.layers:
             states = layer(states)
         return states
 
     def step(self, token: Tensor, memory: Memory, step: int) -> Tensor:
-        """The same for one more token [sessions, width] -> [sessions, 1, width]."""
+        """Encode one more token [sessions, width] as a state [sessions, 1, width], updating `memory`."""
         state = token * math.sqrt(self.width) + self.positions[step]
-        for layer, own in zip(self.layers, memory, strict=True):
-            state = layer.step(state, own[: step + 1])
+        for layer, layer_memory in zip(self.layers, memory, strict=True):
+            state = layer.step(state, layer_memory[: step + 1])
         return state[:, None]

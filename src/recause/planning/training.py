@@ -12,7 +12,7 @@ from recause.storage import Stored
 
 
 class Checkpoint(Stored):
-    """How far each variant has come. All but the last are finished."""
+    """The training progress of each variant. All but the last are finished."""
 
     variants: list[Progress]
 
@@ -23,7 +23,7 @@ class Checkpoints(Protocol):
     def latest(self) -> Checkpoint | None: ...
 
     def offer(self, make: Callable[[], Checkpoint]) -> None:
-        """Called after each round. It makes and keeps a checkpoint only when one is due."""
+        """Make and keep a checkpoint if one is due. Called after each round."""
 
 
 # Takes all that a training depends on.
@@ -31,6 +31,8 @@ CheckpointStore = Callable[..., Checkpoints]
 
 
 class Planners(Stored):
+    """The trained weights of a planner for each variant of the simulator and each kept round."""
+
     simulator: SimulatorConfig
     config: PPOConfig
     weights: list[dict[str, dict[str, Tensor]]]  # by variant, then by round
@@ -45,6 +47,7 @@ class Planners(Stored):
         seed: int,
         checkpoints: Checkpoints | None = None,
     ) -> Self:
+        """Train each agent by PPO, resuming from the latest checkpoint if there is one."""
         trainers = [Trainer(agent, config, seed) for agent in agents]
         if checkpoints and (latest := checkpoints.latest()):
             for trainer, progress in zip(trainers, latest.variants, strict=False):
@@ -53,12 +56,14 @@ class Planners(Stored):
             while not trainer.finished:
                 trainer.train_round()
                 if checkpoints:
-                    checkpoints.offer(lambda: Checkpoint(variants=[own.progress() for own in trainers if own.curve]))
+                    checkpoints.offer(
+                        lambda: Checkpoint(variants=[started.progress() for started in trainers if started.curve])
+                    )
         weights = [trainer.kept for trainer in trainers]
         return cls(simulator=simulator, config=config, weights=weights, curve=pd.DataFrame(trainers[0].curve))
 
     def restore(self, agents: Sequence[Any]) -> Iterator[tuple[str, Any]]:
-        """Each planner and its label. An agent is reused, so finish with one before drawing the next."""
+        """Yield each planner's label and agent. An agent is reused, so finish with one before drawing the next."""
         for agent, kept in zip(agents, self.weights, strict=True):
             for number, weights in kept.items():
                 agent.load_state_dict(weights)

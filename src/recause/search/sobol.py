@@ -59,13 +59,13 @@ def try_part(
 
 @cache
 def _points(budget: int) -> list[np.ndarray]:
-    """Half of the budget for each round, as points in the unit cube."""
+    """Return each round's points in the unit cube, half of the budget for each."""
     with computing_on("cpu"):
         return np.split(SobolEngine(_MOST_SEARCHED, scramble=True, seed=0).draw(budget).numpy(), [(budget + 1) // 2])
 
 
 def _second_rounds(trials: Trials, space: SearchSpace, budget: int) -> list[np.ndarray]:
-    """Each fold's second round: points around its best of the first."""
+    """Return each fold's second round: points around its best of the first."""
     tried = _try(trials, space, _points(budget)[0])
     if not tried:
         raise trials.all_diverged()

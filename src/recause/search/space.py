@@ -1,4 +1,4 @@
-"""Where a model's settings are searched for."""
+"""The values among which a model's settings are searched."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class SearchAxis:
 
 
 class SearchSpace:
-    """The model's own space with the user's part laid over it: a value, a list of values, or {low, high}."""
+    """A model's search space, with the user's overrides: each a value, a list of values, or {low, high}."""
 
     def __init__(self, model: Model[Any], given: Mapping[str, Any], where: str = "") -> None:
         self.model = model
@@ -40,8 +40,8 @@ class SearchSpace:
                 self.options[key] = values = list(value) if isinstance(value, list | tuple) else [value]
             if not values:
                 raise RecauseError(f"{place}: the list of values is empty.")
-            for own in values:
-                model.config.parse({key: own}, where)
+            for option in values:
+                model.config.parse({key: option}, where)
 
     def axis(self, key: str) -> SearchAxis:
         """Return a hyperparameter's values, starting from the middle one. A range gives seven."""
@@ -50,7 +50,7 @@ class SearchSpace:
         return SearchAxis(values, values[(len(values) - 1) // 2])
 
     def config_at(self, point: Sequence[float]) -> Config:
-        """`point` has a coordinate from 0 to 1 for each of `options`, and may have more."""
+        """Return the config at `point`, which has a coordinate from 0 to 1 for each of `options`, and may have more."""
         values = {key: self._pick(key, at) for key, at in zip(self.options, point, strict=False)}
         return self.model.config.parse(values)
 
@@ -64,4 +64,5 @@ class SearchSpace:
 
 
 def stops(epochs: int) -> set[int]:
+    """Return the epochs at which a fit of that many is scored for early stopping."""
     return {max(1, round(share * epochs)) for share in _STOPS}

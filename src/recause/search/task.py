@@ -32,7 +32,7 @@ DEFAULT_TRIALS = 32
 class SearchConfig(Config):
     trials: int = Field(DEFAULT_TRIALS, ge=1, le=100_000)
     metric: str = Field("ndcg_at_5", pattern=rf"^({'|'.join(METRICS)})_at_[1-9]\d*$")
-    use_tuned: bool = Field(True, description="Take what `tune` chose, if it tuned this very task")
+    use_tuned: bool = Field(True, description="Take what `tune` chose, if it tuned this very problem")
 
 
 class Choices(Stored):
@@ -47,14 +47,14 @@ class Choices(Stored):
     trials: pd.DataFrame  # settings, and the mean validation score under each protocol
 
     def describe(self) -> pd.DataFrame:
-        """A row for each protocol and chosen setting. `settings` names only what the search varied."""
+        """Return a row for each protocol and chosen setting. `settings` names only what the search varied."""
         varied = [key for key in self.settings[0] if self.trials[key].nunique(dropna=False) > 1]
         rows = [
             {
                 "model": self.model,
                 "search": self.budget,
                 "protocol": protocol,
-                "folds": " ".join(str(fold) for fold, own in enumerate(choices) if own == index),
+                "folds": " ".join(str(fold) for fold, choice in enumerate(choices) if choice == index),
                 "settings": ", ".join(f"{key}={self.settings[index][key]}" for key in varied) or "none searched",
             }
             for protocol, choices in self.by_fold.items()
@@ -64,14 +64,16 @@ class Choices(Stored):
 
     @property
     def usual(self) -> int:
-        """The choice of most folds, under the first protocol."""
+        """The index of the settings that most folds chose, under the first protocol."""
         return mode(next(iter(self.by_fold.values())))
 
     def with_settings(self, **changes: Any) -> Self:
-        return self.model_copy(update={"settings": [own | changes for own in self.settings]})
+        """Return a copy with `changes` applied to every chosen setting."""
+        return self.model_copy(update={"settings": [settings | changes for settings in self.settings]})
 
 
 def cutoff_of(metric: str) -> int:
+    """Return the K of a metric's name, such as 5 for ndcg_at_5."""
     return int(metric.rpartition("_")[2])
 
 
@@ -97,6 +99,7 @@ class SearchTask:
 
     @property
     def choosers(self) -> int:
+        """How many separate choices are made: one per protocol with held-out clicks, else one per protocol and fold."""
         return len(self.held_out.rows) * (1 if self._by_clicks else FOLDS)
 
     @property
@@ -104,7 +107,10 @@ class SearchTask:
         return "validation_gain" if self._by_clicks else f"validation_{self.metric}"
 
     def objective(self, scorer: Scorer) -> np.ndarray:
-        """For each protocol, one score from held-out clicks, or else for each fold the other folds' mean metric."""
+        """Score a fit for each chooser.
+
+        For each protocol, one score from held-out clicks, or else for each fold the other folds' mean metric.
+        """
         if self._by_clicks:
             return np.concatenate([objective(scorer) for objective in self._click_objectives])
         pairs, places = self._tested
@@ -119,14 +125,14 @@ class SearchTask:
         return Trials(space.model, [Validation(self.clicks, self.objective)], 0, space.may_stop_early, earlier)
 
     def digest(self, model: Model[Any], given: Mapping[str, Any]) -> str:
-        """Equal for searches of the same space, on the same data, for the same metric."""
+        """Return a hash that is equal for searches of the same space, on the same data, for the same metric."""
         parts = [model.name, repr(SearchSpace(model, given).options), self.metric, self.held_out.digest(self.log)]
         return sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
     def choices(
         self, model: Model[Any], given: Mapping[str, Any], budget: str, best: Sequence[Trial], tried: Sequence[Trial]
     ) -> Choices:
-        """`best` has each chooser's pick."""
+        """Record a search's outcome. `best` has each chooser's pick, and `tried` every trial."""
         protocols, picks = list(self.held_out.rows), [trial.settings for trial in best]
         distinct = [settings for index, settings in enumerate(picks) if settings not in picks[:index]]
         shape = len(protocols), -1

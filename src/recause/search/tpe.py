@@ -1,6 +1,7 @@
-"""A longer search with Optuna. Each chooser has its own study, so no fold's test rows steer its own search.
+"""A longer search with Optuna's TPE sampler.
 
-Trials are proposed a round at a time, from the results of the earlier rounds, so that a round's can be fitted at once.
+Each chooser (a fold or a protocol) has its own study, so no fold's test rows steer its search. Trials are proposed a
+round at a time, from the results of the earlier rounds, so that a round's can be fitted at once.
 """
 
 from collections.abc import Mapping, Sequence
@@ -39,12 +40,14 @@ class TuneConfig(Config):
 
 
 class Round(Tried):
-    """A part of one. Each part has all of the round's proposals."""
+    """One worker's share of a round's trials, with all of the round's proposals."""
 
     proposals: dict[str, list[dict[str, int | float]]]  # by trial number, then by chooser
 
 
 class Tuned(Stored):
+    """The settings that `tune` chose for each model."""
+
     by_model: dict[str, Choices]
 
 
@@ -57,7 +60,10 @@ def try_round(
     part: int,
     parts: int,
 ) -> Round:
-    """The outcome depends on neither `parts` nor how many rounds follow."""
+    """Propose the trials with these `numbers`, and fit one of `parts` shares of them.
+
+    The search's outcome depends on neither `parts` nor how many rounds follow.
+    """
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     space = SearchSpace(model, given)
     trials = task.trials(space, earlier)
@@ -74,28 +80,29 @@ def try_round(
         for number in numbers:  # the liar keeps a proposal away from the round's earlier ones
             study.sampler = optuna.samplers.TPESampler(seed=number, constant_liar=True)
             proposals[str(number)].append(study.ask(places).params)
-    configs = (_config(space, proposal) for own in proposals.values() for proposal in own)
+    configs = (_config(space, proposal) for by_chooser in proposals.values() for proposal in by_chooser)
     return Round(**dict(trials.share(configs, part, parts)), proposals=proposals)
 
 
 def choose_tuned(model: Model[Any], task: SearchTask, given: Mapping[str, Any], rounds: Sequence[Round]) -> Choices:
+    """Pick each chooser's best trial from the finished rounds."""
     space = SearchSpace(model, given)
     trials, best = task.trials(space, rounds), []
     tried: dict[str, Trial] = {}
     for chooser in range(task.choosers):
         history = _history(trials, space, rounds, chooser)
-        if not (own := [trial for _, trial in history if trial]):
+        if not (finished := [trial for _, trial in history if trial]):
             raise trials.all_diverged()
-        best.append(max(own, key=lambda trial: trial.scores[chooser]))
-        tried |= {repr(trial.settings): trial for trial in own}
+        best.append(max(finished, key=lambda trial: trial.scores[chooser]))
+        tried |= {repr(trial.settings): trial for trial in finished}
     return task.choices(model, given, f"{len(history)} Optuna trials", best, list(tried.values()))
 
 
 def _history(
     trials: Trials, space: SearchSpace, rounds: Sequence[Round], chooser: int
 ) -> list[tuple[dict[str, Any], Trial | None]]:
-    """The chooser's proposals in order, each with its best stopping point unless it diverged."""
-    proposals = {number: own[chooser] for part in rounds for number, own in part.proposals.items()}
+    """Return the chooser's proposals in order, each with its best stopping point, or None if it diverged."""
+    proposals = {number: by_chooser[chooser] for part in rounds for number, by_chooser in part.proposals.items()}
     return [
         (proposal, max(trials.of(_config(space, proposal)), key=lambda trial: trial.scores[chooser], default=None))
         for proposal in proposals.values()
@@ -103,8 +110,8 @@ def _history(
 
 
 def _config(space: SearchSpace, proposal: Mapping[str, Any]) -> Config:
-    """A proposal is a place in each range, and an index into each list."""
+    """Build the config of a proposal, which has a place in each range and an index into each list."""
     options = space.options.items()
     return space.config_at(
-        [proposal[key] if isinstance(own, Range) else (proposal[key] + 0.5) / len(own) for key, own in options]
+        [proposal[key] if isinstance(values, Range) else (proposal[key] + 0.5) / len(values) for key, values in options]
     )

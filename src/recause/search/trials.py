@@ -28,6 +28,8 @@ class Validation(NamedTuple):
 
 
 class Trial(NamedTuple):
+    """One configuration's settings and its validation scores."""
+
     settings: Settings
     scores: np.ndarray  # [choosers]
 

@@ -1,4 +1,4 @@
-"""A trained planner that speaks in the user's own ids."""
+"""A trained planner that takes and returns the user's own ids."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
@@ -45,7 +45,7 @@ class Planner(Saved):
 
     @classmethod
     def of(cls, log: Log, model: UserModel, agent: ItemAgent) -> Self:
-        """`agent` was trained on `model`, which was fitted on `log`."""
+        """Build a planner from `agent`, which was trained on `model`, which was fitted on `log`."""
         rules, network, users = agent.prior.rules, agent.network, log.playable(USER)
         masks = rules.blocked is not None
         return cls(
@@ -74,12 +74,12 @@ class Planner(Saved):
 
     @property
     def rewards(self) -> tuple[float, float]:
-        """The log's lowest and highest."""
+        """The log's lowest and highest reward."""
         assert self.user_model.uncertainty is not None
         return self.user_model.uncertainty.lowest, self.user_model.uncertainty.highest
 
     def start(self, user: Hashable, *, repeats: bool = False) -> Session:
-        """A new session. With `repeats`, an item may be played more than once."""
+        """Start a session for `user`. With `repeats`, an item may be played more than once."""
         self._known(USER, [user])
         return Session(self, user, repeats)
 
@@ -92,20 +92,24 @@ class Planner(Saved):
         *,
         repeats: bool = False,
     ) -> list[Any]:
-        """The next item of each session, given its user, and its items and rewards so far. Nothing is remembered."""
+        """Return each session's next item, given its user and its items and rewards so far. Nothing is remembered."""
         if not len(users) == len(items) == len(rewards):
             raise RecauseError("Give one list of items and one list of rewards for each user.")
         for played, earned in zip(items, rewards, strict=True):
             self._check_session(played, earned)
         user = self._known(USER, list(users))
-        history = self._known(ITEM, [item for own in items for item in own]).split([len(own) for own in items])
-        feedback = [torch.tensor(list(map(float, own))) for own in rewards]
+        history = self._known(ITEM, [item for played in items for item in played]).split(
+            [len(played) for played in items]
+        )
+        feedback = [torch.tensor(list(map(float, earned))) for earned in rewards]
         batches = (slice(start, start + _SESSIONS_PER_BATCH) for start in range(0, len(user), _SESSIONS_PER_BATCH))
-        chosen = [item for own in batches for item in self._replay(user[own], history[own], feedback[own], repeats)]
+        chosen = [
+            item for batch in batches for item in self._replay(user[batch], history[batch], feedback[batch], repeats)
+        ]
         return self._ids[ITEM].take(chosen).tolist()
 
     def check_reward(self, reward: float) -> None:
-        """A reward may leave the log's range, but not by more than that range's width."""
+        """Refuse a reward that is not a number, or is outside the log's range by more than that range's width."""
         low, high = self.rewards
         if not isinstance(reward, Real | np.bool_) or not 2 * low - high <= reward <= 2 * high - low:
             raise RecauseError(
@@ -123,9 +127,9 @@ class Planner(Saved):
             self.check_reward(reward)
 
     def _replay(self, user: Tensor, items: Sequence[Tensor], rewards: Sequence[Tensor], repeats: bool) -> list[int]:
-        """Step through the sessions as they went. A user who is still here has not left, whatever the rule says."""
-        lengths = torch.tensor([len(own) for own in items])
-        history, feedback = (pad_sequence(list(own), batch_first=True) for own in (items, rewards))
+        """Replay each session and choose its next item. The exit rule is not applied, as the user is still here."""
+        lengths = torch.tensor([len(played) for played in items])
+        history, feedback = (pad_sequence(list(sequences), batch_first=True) for sequences in (items, rewards))
         prior = self._prior(self.log_users[user], items)
         sessions = Sessions(prior.rules, torch.arange(len(user)), torch.full((len(user),), not repeats), self.horizon)
         stepper, generator = PolicyStepper(self._network, prior, sessions), devices.generator(0)
@@ -137,7 +141,10 @@ class Planner(Saved):
         return chosen.tolist()
 
     def _prior(self, users: Tensor, played: Sequence[Tensor]) -> SessionPrior:
-        """An item that was played but is no candidate takes the place of the worst, so that its reward teaches too."""
+        """Build the prior for these users.
+
+        An item that was played but is no candidate takes the place of the worst, so that its reward teaches too.
+        """
         model = self.user_model.about(users)
         blocked = self.logged.mask(users) if self.logged else None
         prior = SessionPrior.of(self.rules.with_blocked(blocked), model, self.variant, self.candidates)
@@ -165,15 +172,17 @@ class Session:
 
     @property
     def over(self) -> bool:
+        """Whether the session has had its most items."""
         return len(self.items) == self._planner.horizon
 
     def next_item(self) -> Any:
-        """The same item until its reward is reported."""
+        """Return the item to show next. It stays the same until its reward is reported."""
         if self._waiting is None:
             [self._waiting] = self._planner.next_items([self.user], [self.items], [self.rewards], repeats=self.repeats)
         return self._waiting
 
     def report(self, reward: float) -> None:
+        """Record the reward of the item that `next_item` returned."""
         if self._waiting is None:
             advice = "The session is over." if self.over else "Ask for next_item() first."
             raise RecauseError(f"No item is waiting for a reward. {advice}")

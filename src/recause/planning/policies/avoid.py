@@ -1,4 +1,4 @@
-"""Yardsticks: play the best item that does not trigger the exit rule."""
+"""Greedy baselines that play the best item that does not trigger the exit rule."""
 
 import torch
 from torch import Tensor
@@ -11,18 +11,22 @@ from recause.planning.users.model import UserModel
 
 
 def best_safe(values: Tensor, would_exit: Tensor, masked: Tensor) -> Tensor:
-    """All are [sessions, options]. If every allowed option would end the session, the best of those."""
+    """Return each session's best allowed option that would not end it, or its best allowed one if all would.
+
+    All arguments are [sessions, options].
+    """
     penalty = values.max() - values.min() + 1
     return (values - penalty * would_exit).masked_fill_(masked, -torch.inf).max(1).indices
 
 
 def avoid_by_estimate(model: UserModel, sessions: Sessions, generator: torch.Generator) -> Actor:
+    """Play the best safe item by the user model's interest, which rewards do not update."""
     interest = model.interest[sessions.users]
     return lambda: best_safe(interest, sessions.would_exit(), sessions.masked)
 
 
 def avoid_adaptively(prior: SessionPrior, sessions: Sessions, generator: torch.Generator) -> Actor:
-    """Greedy on all that the planner sees: the belief after each reward, less the expected overexposure."""
+    """Play the best safe item by all that the planner sees: the updated belief, less the expected overexposure."""
     belief = Belief(prior, sessions)
 
     def act() -> Tensor:
@@ -34,7 +38,7 @@ def avoid_adaptively(prior: SessionPrior, sessions: Sessions, generator: torch.G
 
 
 def avoid_by_truth(world: Environment, sessions: Sessions, generator: torch.Generator) -> Actor:
-    """Knows each item's true reward at this step, boredom included. It is greedy, so not an upper bound."""
+    """Play the best safe item by its true reward, boredom included. This is greedy, so not an upper bound."""
     interest, every = world.interest[sessions.users], world.rules.all_items
     if world.fatigue is None:
         return lambda: best_safe(interest, sessions.would_exit(), sessions.masked)

@@ -9,6 +9,7 @@ from recause.planning.simulator import ItemAgent
 
 
 def follow_planner(agent: ItemAgent, sessions: Sessions, generator: torch.Generator) -> Actor:
+    """Play the items that a trained network chooses."""
     stepper = PolicyStepper(agent.network, agent.prior, sessions)
     return lambda: stepper.choose(generator)
 

@@ -14,10 +14,11 @@ from recause.planning.users.model import Kind
 
 @dataclass(frozen=True)
 class Policy:
-    """`start(knowledge, sessions, generator)` gives the actor for one batch of sessions.
+    """A named way to choose each step of a session.
 
-    `takes` says what that knowledge is: None, the true Environment, the UserModel of kind `user_model`, an SessionPrior
-    of that model, or an agent that PPO has trained on that prior.
+    `start(knowledge, sessions, generator)` gives the actor for one batch of sessions. `takes` says what that knowledge
+    is: None, the true Environment, the UserModel of kind `user_model`, a SessionPrior of that model, or an agent that
+    PPO has trained on that prior.
     """
 
     name: str
@@ -26,7 +27,7 @@ class Policy:
     user_model: Kind | None = None
 
     def knowing(self, knowledge: Any, generator: torch.Generator) -> Callable[[Any], Actor]:
-        """What an environment's `play` takes."""
+        """Bind `knowledge` and `generator` to `start`, giving the function that an environment's `play` takes."""
         return lambda sessions: self.start(knowledge, sessions, generator)
 
 

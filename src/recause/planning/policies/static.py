@@ -31,7 +31,10 @@ def epsilon_greedy(model: UserModel, sessions: Sessions, generator: torch.Genera
 
 
 def upper_confidence_bound(model: UserModel, sessions: Sessions, generator: torch.Generator) -> Actor:
-    """Counts of picks start at 1, are shared by the users who play together, and grow with each pick."""
+    """Play the item with the highest interest plus a bonus for being rarely picked.
+
+    Counts of picks start at 1, are shared by the users who play together, and grow with each pick.
+    """
     interest, picks = model.interest[sessions.users], np.ones(model.interest.shape[1])
 
     def act() -> Tensor:

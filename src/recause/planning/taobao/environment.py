@@ -21,6 +21,8 @@ _GROUPS = (8, 8, 11, 11, 11, 11, 2, 2, 3, 18, 3)  # a user is one choice from ea
 
 
 class ActionSpec(Stored):
+    """The name and settings of an environment with continuous actions."""
+
     KIND = "ActionRules"
 
     name: str
@@ -47,7 +49,10 @@ class ActionSessions:
         return torch.column_stack([self.users, self.responses, torch.full((len(self.users),), self.step)])
 
     def would_exit(self, actions: Tensor) -> Tensor:
-        """actions [sessions, n, 27] -> [sessions, n]. The published window is one shorter than it says."""
+        """Whether each of actions [sessions, n, 27] would be the last: [sessions, n].
+
+        The published window is one shorter than it says.
+        """
         rule = self.config.exit
         window = rule.window - (self.config.protocol == "published")
         recent = self.actions[:, max(0, self.step - window) : self.step]
@@ -65,24 +70,27 @@ class ActionSessions:
 
 @dataclass(frozen=True)
 class Taobao:
+    """The VirtualTaobao environment, whose networks generate users and their responses."""
+
     networks: Networks
     config: EnvironmentConfig
     name: str = "taobao"
 
     def draw_users(self, count: int, generator: torch.Generator) -> Tensor:
         logits = _forward(self.networks.generator, torch.rand(count, 128, generator=generator)).split(_GROUPS, dim=1)
-        return torch.cat([one_hot(draw(own, generator), own.shape[1]) for own in logits], dim=1).float()
+        return torch.cat([one_hot(draw(group, generator), group.shape[1]) for group in logits], dim=1).float()
 
     def interest(self, users: Tensor, step: Tensor, actions: Tensor) -> Tensor:
-        """The expected clicks."""
+        """Return the expected clicks on each user's action."""
         return self._logits(users, step, actions)[0].softmax(1) @ torch.arange(MOST_CLICKS + 1.0)
 
     def respond(self, sessions: ActionSessions, actions: Tensor, generator: torch.Generator) -> None:
+        """Draw each user's response to their action, and record the step."""
         logits = self._logits(sessions.users, sessions.states[:, -1], actions.clamp(-1, 1))
-        sessions.record(actions, torch.column_stack([draw(own, generator) for own in logits]).float())
+        sessions.record(actions, torch.column_stack([draw(part, generator) for part in logits]).float())
 
     def play(self, start: Callable[[ActionSessions], Actor], generator: torch.Generator) -> ActionSessions:
-        """Every policy and seed meets the same users."""
+        """Play `PLAYERS` sessions to their end. Every policy and seed meets the same users."""
         sessions = ActionSessions(self.config, self.draw_users(PLAYERS, devices.generator(2**31)))
         act = start(sessions)
         while not sessions.over:
@@ -120,7 +128,7 @@ def play_all(
 
 
 def uniform_log(networks: Networks, config: TaobaoConfig) -> ActionLog:
-    """Actions drawn from [-1, 1], blind to reward. No user leaves."""
+    """Generate a log of actions drawn uniformly from [-1, 1], blind to reward. No user leaves."""
     generator = devices.generator(config.seed)
     rule = {"tolerance": config.steps}
     world = Taobao(networks, EnvironmentConfig.parse({"horizon": config.steps, "exit": rule}))

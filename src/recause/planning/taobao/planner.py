@@ -21,6 +21,8 @@ _SPREAD = 2.0  # actions are clipped to [-1, 1], so a wide Gaussian plays corner
 
 
 class GaussianActorCritic(nn.Module):
+    """The policy and value network for continuous actions, with the simulator that it trains in."""
+
     def __init__(self, rules: EnvironmentConfig, model: ActionModel, variant: Variant, config: NetworkConfig) -> None:
         super().__init__()
         self.rules, self.horizon, self.reward_scale = rules, rules.horizon, MOST_CLICKS / 2
@@ -37,7 +39,7 @@ class GaussianActorCritic(nn.Module):
         return self.tracker.item_token(self.action_vector(actions), rewards / self.reward_scale)
 
     def decide(self, states: Tensor, users: Tensor) -> tuple[torch.distributions.Normal, Tensor]:
-        """states [sessions, steps, width] -> the actions' law [sessions, steps, 1, 27], and values."""
+        """Map states [sessions, steps, width] to the actions' distribution [sessions, steps, 1, 27], and values."""
         hidden = self.trunk(torch.cat([states, users[:, None].expand(-1, states.shape[1], -1)], dim=2))
         law = torch.distributions.Normal(
             _SPREAD * self.actor(hidden)[:, :, None], _SPREAD * self.log_spread.exp(), False
@@ -62,7 +64,7 @@ class GaussianActorCritic(nn.Module):
 
         def replay(batch: slice) -> tuple[Tensor, Tensor]:
             played = self.played_tokens(
-                *(own[batch, : sessions.step - 1] for own in (sessions.actions, sessions.rewards))
+                *(history[batch, : sessions.step - 1] for history in (sessions.actions, sessions.rewards))
             )
             states = self.tracker(torch.cat([self.tracker.user_token(sessions.users[batch])[:, None], played], dim=1))
             law, values = self.decide(states, sessions.users[batch])
@@ -80,7 +82,10 @@ class GaussianStepper:
 
     @torch.no_grad()
     def act(self) -> tuple[Tensor, ...]:
-        """The actions to play. Then, each with an axis for the step: the draws, which were used, log p, values."""
+        """Advance one step, and return the actions to play.
+
+        After them come, each with an axis for the step: the draws, which were used, their log probability, and values.
+        """
         network, sessions, step = self._network, self._sessions, self._sessions.step
         if step == 0:
             token = network.tracker.user_token(sessions.users)
@@ -97,6 +102,7 @@ class GaussianStepper:
 def make_agents(
     rules: ActionSpec, model: ActionModel, simulator: SimulatorConfig, network: NetworkConfig, seed: int = 0
 ) -> list[GaussianActorCritic]:
+    """Build an untrained planner for each variant of the simulator."""
     with seeded(seed):
         return [
             GaussianActorCritic(rules.config, model, variant, network) for variant in simulator.variants(model.kind)

@@ -21,12 +21,13 @@ def follow_planner(network: GaussianActorCritic, sessions: ActionSessions, gener
 
 
 def imitate(model: ActionModel, sessions: ActionSessions, generator: torch.Generator) -> Actor:
+    """Play the action that the MLP baseline predicts from the state."""
     network = model.network()
     return lambda: network(sessions.states)[0]
 
 
 def sample_uniformly(_: None, sessions: ActionSessions, generator: torch.Generator) -> Actor:
-    """From [0, 1), as in the slides. Such actions are close together, so users soon leave."""
+    """Draw actions from [0, 1), as in the slides. Such actions are close together, so users soon leave."""
     return lambda: torch.rand(len(sessions.users), ACTION_SIZE, generator=generator)
 
 
@@ -36,7 +37,10 @@ def epsilon_greedy(model: ActionModel, sessions: ActionSessions, generator: torc
 
 
 def avoid(model: ActionModel, sessions: ActionSessions, generator: torch.Generator) -> Actor:
-    """Climb to a peak from the best of many corners, scatter its least important values, and play the best safe one."""
+    """Play the best safe action near a peak of predicted clicks.
+
+    Gradient ascent from the best of many corners finds the peak. Candidates scatter its least important values.
+    """
     interest, peak = model.network(), torch.empty(0)
 
     def corners(count: int) -> Tensor:

@@ -21,7 +21,7 @@ _EXPERTS, _EXPERT_SIZE = 4, 8
 
 
 class Clicks(nn.Module):
-    """The expected clicks, from 0 to 10."""
+    """A network that predicts the expected clicks, from 0 to 10, from a user, a step and an action."""
 
     def __init__(self, hidden: int) -> None:
         super().__init__()
@@ -59,6 +59,8 @@ class Imitator(nn.Module):
 
 
 class ActionModel(Stored):
+    """A user model that was fitted on a log of actions."""
+
     kind: Kind
     hidden: int
     weights: dict[str, Tensor]
@@ -78,13 +80,16 @@ def _network(kind: Kind, hidden: int, seed: int) -> nn.Module:
 
 
 def repetition(actions: Tensor, earlier: Tensor, decay_steps: float) -> Tensor:
-    """actions [n, 27] after earlier [n, steps, 27] -> each earlier one's exp(-elapsed x distance / decay)."""
+    """Return exp(-elapsed x distance / decay) between actions [n, 27] and each of earlier [n, steps, 27]."""
     elapsed = torch.arange(earlier.shape[1], 0, -1)
     return (-elapsed * (earlier - actions[:, None]).norm(dim=2) / decay_steps).clamp_min(-30).exp()
 
 
 def fit_action_model(log: ActionLog, config: UserModelConfig, *, kind: Kind, seed: int) -> ActionModel:
-    """Users are not told apart across sessions, so sensitivity and unendurableness are 1."""
+    """Fit a user model of that `kind` on a log of actions.
+
+    Users are not told apart across sessions, so sensitivity and unendurableness are 1.
+    """
     generator, network = devices.generator(seed), _network(kind, config.hidden, seed)
     rows = split_rows(log.clicks, config, generator)
     users, step = log.states[:, :USER_SIZE], log.states[:, -1]

@@ -21,7 +21,7 @@ class Towers(Stored):
     last: Tensor
 
     def table(self, users: Tensor, items: Tensor) -> Tensor:
-        """[users, items]."""
+        """Score these users on these items: [users, items]."""
         table, item_hidden = self.user_factors[users] @ self.item_factors[items].T, self.item_hidden[items]
         count = max(1, _PAIRS_PER_BLOCK // len(items))
         with devices.products_of(count * len(items) * self.middle[0].numel()):
@@ -32,22 +32,24 @@ class Towers(Stored):
 
 
 class Side(nn.Module):
-    """The users or the items. The last column of each table is the field's linear term."""
+    """The embeddings of the users or the items, by id and by tag. Each table's last column is its linear term."""
 
     def __init__(self, tags: Tensor, dimension: int) -> None:
         super().__init__()
         self.tags = tags.float() / tags.sum(1, keepdim=True).clamp_min(1).sqrt()
-        self.own = nn.Parameter(0.05 * torch.randn(len(tags), dimension + 1))
+        self.by_id = nn.Parameter(0.05 * torch.randn(len(tags), dimension + 1))
         self.by_tag = nn.Parameter(0.05 * torch.randn(tags.shape[1], dimension + 1))
 
     def forward(self, index: Tensor, weight: Tensor, bias: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
-        """index [n] -> the sum of its two fields, the terms that they make alone, and their part of the first layer."""
-        own, tagged = self.own.index_select(0, index), self.tags.index_select(0, index) @ self.by_tag
-        (a, a_linear), (b, b_linear) = (field.split([field.shape[1] - 1, 1], 1) for field in (own, tagged))
+        """Embed index [n]. Returns the sum of its two fields, the terms they make alone, and their first-layer part."""
+        by_id, tagged = self.by_id.index_select(0, index), self.tags.index_select(0, index) @ self.by_tag
+        (a, a_linear), (b, b_linear) = (field.split([field.shape[1] - 1, 1], 1) for field in (by_id, tagged))
         return a + b, (a * b).sum(1, keepdim=True) + a_linear + b_linear, linear(torch.cat([a, b], dim=1), weight, bias)
 
 
 class DeepFM(nn.Module):
+    """Predicts a standardised reward as a factorization machine plus a network on the same embeddings."""
+
     def __init__(self, user_tags: Tensor, item_tags: Tensor, dimension: int, hidden: int) -> None:
         super().__init__()
         self.users, self.items = Side(user_tags, dimension), Side(item_tags, dimension)
@@ -55,7 +57,7 @@ class DeepFM(nn.Module):
         self.last = nn.Linear(hidden, 1)
 
     def forward(self, user: Tensor, item: Tensor) -> Tensor:
-        """user [n], and item [n] or [several, n] -> the shape of `item`."""
+        """Score user [n] on item [n] or [several, n]. The result has the shape of `item`."""
         for_users, for_items = self.first.weight.chunk(2, dim=1)
         ours, our_terms, our_hidden = _once_each(self.users, user, for_users, self.first.bias)
         theirs, their_terms, their_hidden = _once_each(self.items, item, for_items, None)
@@ -64,8 +66,9 @@ class DeepFM(nn.Module):
 
     @torch.no_grad()
     def frozen(self) -> Towers:
+        """Return the trained network in a form that can be stored and scores whole tables quickly."""
         (ours, our_terms, our_hidden), (theirs, their_terms, their_hidden) = (
-            side(torch.arange(len(side.own)), layer, None)
+            side(torch.arange(len(side.by_id)), layer, None)
             for side, layer in zip((self.users, self.items), self.first.weight.chunk(2, dim=1), strict=True)
         )
         return Towers(
@@ -78,18 +81,18 @@ class DeepFM(nn.Module):
         )
 
     def penalty(self, weight: float, linear_weight: float) -> Tensor:
-        """L2 on the embeddings and the network's weights, and on the linear terms."""
-        tables = [table for side in (self.users, self.items) for table in (side.own, side.by_tag)]
+        """Return the L2 penalty: `weight` on the embeddings and layers, and `linear_weight` on the linear terms."""
+        tables = [table for side in (self.users, self.items) for table in (side.by_id, side.by_tag)]
         columns = torch.stack([(table * table).sum(0) for table in tables]).sum(0)
         layers = torch.stack([layer.weight.square().sum() for layer in (self.first, self.middle, self.last)])
         return weight * (columns[:-1].sum() + layers.sum()) + linear_weight * columns[-1]
 
 
 def _once_each(side: Side, index: Tensor, *first_layer: Tensor | None) -> list[Tensor]:
-    """A side's parts at `index` of any shape. A small side is quicker to work out whole, and then look up."""
+    """Return a side's outputs at `index`, of any shape. A small side is quicker to compute whole and then look up."""
     flat = index.flatten()
-    if len(side.own) < len(flat):
-        parts = [part.index_select(0, flat) for part in side(torch.arange(len(side.own)), *first_layer)]
+    if len(side.by_id) < len(flat):
+        parts = [part.index_select(0, flat) for part in side(torch.arange(len(side.by_id)), *first_layer)]
     else:
         parts = side(flat, *first_layer)
     return [part.unflatten(0, index.shape) for part in parts]

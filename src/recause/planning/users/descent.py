@@ -19,7 +19,7 @@ _MOST_WEIGHTS_PER_ROW = 100
 
 
 def split_rows(rewards: Tensor, config: UserModelConfig, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-    """Row numbers for training and for validation."""
+    """Split the row numbers at random into those for training and those for validation."""
     shuffled = torch.randperm(len(rewards), generator=generator)
     validation, training = shuffled.tensor_split([max(1, int(config.validation_share * len(rewards)))])
     if len(training) < 2 or not rewards[training].std() > 0:
@@ -35,7 +35,10 @@ def descend(
     config: UserModelConfig,
     generator: torch.Generator,
 ) -> pd.DataFrame:
-    """`rows` are as from `split_rows`. Leaves `module` at its best epoch, or refitted, and returns the curve."""
+    """Train `module` by minibatches, and return its validation curve.
+
+    `rows` are as from `split_rows`. The module is left at its best epoch or, with `config.refit`, refitted on all rows.
+    """
     start = best = deepcopy(module.state_dict())
     errors: list[float] = []
     for epoch in _epochs(module, loss, rows[0], config, generator):
@@ -61,7 +64,9 @@ def _epochs(
 ) -> Iterator[int]:
     optimizer = Adam(module.parameters(), config.learning_rate)
     # Each step updates every weight, so a large model takes large batches.
-    batch_size = max(config.batch_size, sum(own.numel() for own in module.parameters()) // _MOST_WEIGHTS_PER_ROW)
+    batch_size = max(
+        config.batch_size, sum(weights.numel() for weights in module.parameters()) // _MOST_WEIGHTS_PER_ROW
+    )
     batches = min(len(rows), max(_LEAST_BATCHES, len(rows) // batch_size))
     epochs = min(config.epochs, math.ceil(config.most_rows / len(rows)))
     for epoch in range(epochs):

@@ -47,7 +47,7 @@ def fit_user_model(
     seed: int,
     sampled: bool = False,
 ) -> UserModel:
-    """It is fitted on all rows. With `sampled`, its table holds only a sample of the users."""
+    """Fit a user model of that `kind` on all of the log. With `sampled`, its table holds only a sample of the users."""
     users, items = playable = players(log, sampled), torch.as_tensor(log.playable(ITEM))
     if len(users) * len(items) > MAX_PAIRS:
         raise UnsuitedError(f"The user model holds a users x items table, of at most {MAX_PAIRS:,} pairs.")
@@ -65,8 +65,8 @@ def fit_user_model(
         interest = deepfm_interest(log, kind, config, seed)
     checked, sample = validation[:_MOST_CHECKED_ROWS], training[:_MOST_CHECKED_ROWS]
     with seeded(seed):
-        own_loss = DiscountedBPR if config.loss == "bpr" else SquaredError
-        objective = STATIC.get(kind, own_loss)(log, training, interest, timed, config)
+        configured_loss = DiscountedBPR if config.loss == "bpr" else SquaredError
+        objective = STATIC.get(kind, configured_loss)(log, training, interest, timed, config)
 
     def loss(batch: Tensor) -> Tensor:
         penalty = interest.penalty(config.regularization, config.bias_regularization)
@@ -112,7 +112,7 @@ def fit_user_model(
 
 @torch.no_grad()
 def _calibration(objective: SquaredError, rows: Tensor) -> tuple[Tensor, Tensor]:
-    """The shift and stretch of interest that best fit these rows' rewards. BPR leaves both open."""
+    """Return the shift and stretch of interest that best fit these rows' rewards. BPR leaves both open."""
     design = torch.column_stack(
         [satisfaction(torch.ones(len(rows)), objective.discount(rows)), objective.predict(rows)]
     )
@@ -124,7 +124,7 @@ def _calibration(objective: SquaredError, rows: Tensor) -> tuple[Tensor, Tensor]
 def _regress(
     objective: SquaredError, network: Towers | ScaledPreference, users: Tensor, generator: torch.Generator
 ) -> Regression:
-    """It takes rows on all items, as the playable may have none."""
+    """Fit the regression that gives uncertainty. It uses rows on all items, as the playable ones may have none."""
     log = objective.log
     some = users[torch.randperm(len(users), generator=generator)[:256]]
     table = objective.centre + objective.spread * network.table(some, torch.arange(len(log.items)))

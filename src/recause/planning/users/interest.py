@@ -20,19 +20,19 @@ _PREFERENCE_SHARE = 0.75
 
 
 class InterestSettings(Stored):
-    """Those of ReCRec as a source of interest. None if no user model will take it as one."""
+    """The settings of ReCRec as a source of interest. `config` is None if no user model will use it."""
 
     config: ReCRecFConfig | None
 
 
 def choose_interest(log: Log) -> InterestSettings:
-    """One search serves every seed and kind of user model."""
+    """Search for ReCRec's settings on the log's clicks. One search serves every seed and kind of user model."""
     settings = settings_from_clicks(PERSONAL, Clicks.from_log(log), {"dimension": [8, 16, 32]}, _RECREC_TRIALS, seed=0)
     return InterestSettings(config=ReCRecFConfig.parse(settings))
 
 
 class ReCRecInterest(nn.Module):
-    """ReCRec's debiased preference, learned from clicks alone. Rewards only set its scale, and a user's level."""
+    """Interest from ReCRec's debiased preference, learned from clicks. Rewards only set its scale and user levels."""
 
     def __init__(self, training: Log, config: ReCRecFConfig, seed: int, bounded: bool) -> None:
         super().__init__()
@@ -46,7 +46,7 @@ class ReCRecInterest(nn.Module):
         self.preference = cast(Factors, PERSONAL.fit(clicks, self._config, self._seed).preference)
 
     def forward(self, user: Tensor, item: Tensor) -> Tensor:
-        """user [n], and item [n] or [several, n] -> the shape of `item`."""
+        """Score user [n] on item [n] or [several, n]. The result has the shape of `item`."""
         logits = self.preference.at(user.expand_as(item).flatten(), item.flatten()).view(item.shape)
         return scale_preference(logits, self.scale, self.level.index_select(0, user), self.bounded)
 
@@ -60,14 +60,14 @@ class ReCRecInterest(nn.Module):
 
 
 def takes_recrec(kind: Kind, only_clicks: bool) -> bool:
-    """From clicks alone, ReCRec finds far better items than DeepFM."""
+    """Whether this kind of user model takes interest from ReCRec, which far outdoes DeepFM on clicks alone."""
     return kind == "recrec" or (only_clicks and kind not in STATIC_KINDS)
 
 
 def recrec_interest(
     log: Log, training: Tensor, config: ReCRecFConfig, seed: int, only_clicks: bool
 ) -> tuple[ReCRecInterest, Tensor]:
-    """Also returns the rows that are left to train its scale on."""
+    """Fit ReCRec on the `training` rows. Returns it, and the rows that are left to train its scale on."""
     taught = training
     if only_clicks:  # ReCRec remembers its own clicks, which would leave nothing for boredom to explain
         taught, training = training.tensor_split([int(_PREFERENCE_SHARE * len(training))])
@@ -75,6 +75,7 @@ def recrec_interest(
 
 
 def deepfm_interest(log: Log, kind: Kind, config: UserModelConfig, seed: int) -> DeepFM:
+    """Build an untrained DeepFM for the log's users, items and tags."""
     tags = [torch.as_tensor(tag_matrix(names)) for names in (log.users, log.items)]
     with seeded(seed):  # DICE's embeddings have an interest half and a conformity half
         return DeepFM(tags[0], tags[1], config.dimension * (2 if kind == "dice" else 1), config.hidden)

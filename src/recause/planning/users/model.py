@@ -1,4 +1,4 @@
-"""A fitted user model and its settings. It estimates any user on demand, so no table needs all users."""
+"""A fitted user model, its settings, and the estimator that scores any user on demand without a table of all users."""
 
 from typing import Literal, Self
 
@@ -12,6 +12,12 @@ from recause.planning.overexposure import Fatigue
 from recause.planning.users.deepfm import Towers
 from recause.planning.users.uncertainty import Regression, Uncertainty
 from recause.storage import Stored
+
+# `causal` is CIRS's, and `recrec` the same with ReCRec's interest. `plain` leaves overexposure out.
+# The rest are the slides' static baselines, with their own losses.
+Kind = Literal["causal", "recrec", "plain", "deepfm", "ips", "pd", "dice", "mlp"]
+CAUSAL_KINDS: tuple[Kind, ...] = ("causal", "recrec")
+STATIC_KINDS: tuple[Kind, ...] = ("deepfm", "ips", "pd", "dice")
 
 
 class ScaledPreference(Stored):
@@ -27,14 +33,17 @@ class ScaledPreference(Stored):
 
 
 def scale_preference(logits: Tensor, scale: Tensor, level: Tensor, bounded: bool) -> Tensor:
-    """Standardised rewards. If `bounded` they stay inside -1 and 1, so that the best items never tie at the top."""
+    """Map preference logits to standardised rewards.
+
+    If `bounded` they stay inside -1 and 1, so that the best items never tie at the top.
+    """
     if bounded:
         return (scale[0] + scale[1] * logits / 2 + level).tanh()
     return scale[0] + 4 * scale[1] * (logits.sigmoid() - 0.5) + level
 
 
 class Estimator(Stored):
-    """Interest is `shift` + `stretch` x the network's score, with a `share` of each user's own regression."""
+    """Estimates interest as `shift` + `stretch` x the network's score, with a `share` of each user's regression."""
 
     network: Towers | ScaledPreference
     shift: float
@@ -43,19 +52,12 @@ class Estimator(Stored):
     share: float
 
     def estimate(self, users: Tensor, items: Tensor) -> tuple[Tensor, Uncertainty | None]:
-        """Interest [users, items] on the reward's scale, and its uncertainty."""
+        """Return interest [users, items] on the reward's scale, and its uncertainty."""
         interest = self.shift + self.stretch * self.network.table(users, items)
         if self.regression is None:
             return interest, None
         regressed, uncertainty = self.regression.posterior(users, items)
         return interest.lerp_(regressed, self.share).clamp_(uncertainty.lowest, uncertainty.highest), uncertainty
-
-
-# `causal` is CIRS's, and `recrec` the same with ReCRec's interest. `plain` leaves overexposure out.
-# The rest are the slides' static baselines, with their own losses.
-Kind = Literal["causal", "recrec", "plain", "deepfm", "ips", "pd", "dice", "mlp"]
-CAUSAL_KINDS: tuple[Kind, ...] = ("causal", "recrec")
-STATIC_KINDS: tuple[Kind, ...] = ("deepfm", "ips", "pd", "dice")
 
 
 class UserModelConfig(Config):
@@ -76,7 +78,10 @@ class UserModelConfig(Config):
 
 
 class UserModel(Stored):
-    """`fatigue` is None unless the model is causal and the log has sessions to learn it from."""
+    """A fitted model of each user's interest in each item, and of how repetition lowers it.
+
+    `fatigue` is None unless the model is causal and the log has sessions to learn it from.
+    """
 
     kind: Kind
     interest: Tensor  # [playable users, playable items], on the reward's scale
@@ -90,7 +95,7 @@ class UserModel(Stored):
     validation_rmse: float
 
     def about(self, users: Tensor) -> Self:
-        """The same model with a table of these users, by their indices in the log."""
+        """Return the same model with a table of these users, given by their indices in the log."""
         assert self.estimator is not None
         playable = users, self.playable[1]
         interest, uncertainty = self.estimator.estimate(*playable)

@@ -20,9 +20,10 @@ _PERIODS, _POPULARITY_POWER = 5, 0.1
 
 
 class Overexposure(nn.Module):
-    """Sensitivity and unendurableness are log-normal around a shared level, which keeps them positive.
+    """Learns overexposure as sensitivity x unendurableness x repetition.
 
-    Repetition is worked out once for a ladder of decays, and the learned decay interpolates between them.
+    Sensitivity and unendurableness are log-normal around a shared level, which keeps them positive. Repetition is
+    computed once for each of `DECAY_STEPS`, and the learned decay interpolates between them.
     """
 
     def __init__(self, shape: tuple[int, int], decay_steps: float | None) -> None:
@@ -31,12 +32,12 @@ class Overexposure(nn.Module):
         self.level, self.decay = nn.Parameter(torch.tensor(-0.25)), nn.Parameter(torch.tensor(0.0))
         self._fixed = None if decay_steps is None else torch.tensor(decay_steps / DECAY_STEPS[0]).log2()
 
-    def _rung(self) -> Tensor:
+    def _decay_index(self) -> Tensor:
         return (len(DECAY_STEPS) - 1) * self.decay.sigmoid() if self._fixed is None else self._fixed
 
     def forward(self, repetition: Tensor, user: Tensor, item: Tensor) -> Tensor:
-        """repetition [n, decays] -> [n]."""
-        nearness = 1 - (torch.arange(len(DECAY_STEPS)) - self._rung()).abs()
+        """Return the overexposure [n] of pairs with repetition [n, decays]."""
+        nearness = 1 - (torch.arange(len(DECAY_STEPS)) - self._decay_index()).abs()
         blend = nearness * (nearness >= 0)  # the decay starts exactly on a value, where `clamp` would pass no gradient
         strength = _LEVEL_PACE * self.level + self.user.index_select(0, user) + self.item.index_select(0, item)
         return strength.exp() * (repetition @ blend)
@@ -46,12 +47,18 @@ class Overexposure(nn.Module):
 
     @torch.no_grad()
     def fatigue(self) -> Fatigue:
-        sensitivity, steps = (_LEVEL_PACE * self.level + self.user).exp(), DECAY_STEPS[0] * 2 ** self._rung().item()
+        sensitivity, steps = (
+            (_LEVEL_PACE * self.level + self.user).exp(),
+            DECAY_STEPS[0] * 2 ** self._decay_index().item(),
+        )
         return Fatigue(sensitivity=sensitivity, unendurableness=self.item.exp(), decay_steps=steps)
 
 
 class SquaredError(nn.Module):
-    """Of interest / (1 + overexposure), or of interest alone without `repetition`. Methods take row numbers."""
+    """The squared error of interest / (1 + overexposure), or of interest alone without `repetition`.
+
+    Its methods take row numbers of the log.
+    """
 
     def __init__(
         self, log: Log, training: Tensor, interest: nn.Module, repetition: Repetition | None, config: UserModelConfig
@@ -66,6 +73,7 @@ class SquaredError(nn.Module):
         return self.centre + self.spread * self.interest(self.user[row], item[row])
 
     def discount(self, row: Tensor) -> Tensor:
+        """Return the rows' overexposure, or 0 if it is not modelled."""
         if not (self.overexposure and self.repetition):
             return torch.zeros(())
         return self.overexposure(self.repetition.values.index_select(0, row), self.user[row], self.item[row])
@@ -78,6 +86,7 @@ class SquaredError(nn.Module):
 
     @cached_property
     def negative(self) -> Tensor:
+        """For each row, a random item that its user has no row with."""
         return torch.as_tensor(unlogged_items(self.log))
 
 
@@ -86,7 +95,7 @@ class DiscountedBPR(SquaredError):
 
     @cached_property
     def _negative_repetition(self) -> Tensor:
-        return Timeline(self.log, self.config.session_gap).ladder(self.negative.numpy(force=True)).values
+        return Timeline(self.log, self.config.session_gap).repetition_by_decay(self.negative.numpy(force=True)).values
 
     def forward(self, row: Tensor) -> Tensor:
         other = self.score(row, self.negative)
@@ -101,8 +110,8 @@ class Static(SquaredError):
 
     def losses(self, row: Tensor, popularity: Tensor | float = 1) -> Tensor:
         both = torch.stack([self.item[row], self.negative[row]])
-        own, other = self.centre + self.spread * self.interest(self.user[row], both)
-        return ((own * popularity - self.reward[row]) ** 2 + softplus(other - own)) / self.spread**2
+        logged, other = self.centre + self.spread * self.interest(self.user[row], both)
+        return ((logged * popularity - self.reward[row]) ** 2 + softplus(other - logged)) / self.spread**2
 
     def forward(self, row: Tensor) -> Tensor:
         return self.losses(row).mean()
@@ -113,7 +122,10 @@ class Static(SquaredError):
 
 
 class IPS(Static):
-    """Each row weighs 1 / its item's rows. Weights have mean 1, or the L2 term would swamp them."""
+    """The inverse propensity baseline, in which each row weighs 1 / its item's rows.
+
+    Weights have mean 1, or the L2 term would swamp them.
+    """
 
     def forward(self, row: Tensor) -> Tensor:
         mean_weight = (self.counts > 0).sum() / len(self.item)
@@ -125,7 +137,10 @@ class PD(Static):
 
     @cached_property
     def popularity(self) -> Tensor:
-        """Each row's item's share of the rows in its fifth of the time span. Rows without a time are one period."""
+        """Each row's popularity, from its item's share of the rows in that fifth of the time span.
+
+        Rows without a time are one period.
+        """
         rows = self.log.rows
         period = pd.cut(rows[TIME], _PERIODS, labels=False).fillna(-1) if self.log.has_times else rows[USER] * 0
         share = rows.groupby([period, ITEM])[USER].transform("size") / rows.groupby(period)[USER].transform("size")
@@ -139,7 +154,7 @@ class PD(Static):
 
 
 class DICE(Static):
-    """Zheng et al. 2021: conformity should favour the more popular item, and interest explain the other cases."""
+    """DICE (Zheng et al. 2021): conformity should favour the more popular item, and interest explain the rest."""
 
     def __init__(
         self, log: Log, training: Tensor, interest: DeepFM, repetition: Repetition | None, config: UserModelConfig
@@ -151,9 +166,9 @@ class DICE(Static):
         )
 
     def _halves(self, user: Tensor, item: Tensor) -> Tensor:
-        """The scores of the interest pair and of the conformity pair, by one shared network: [n, 2]."""
+        """Score the interest halves and the conformity halves of the embeddings, by one shared network: [n, 2]."""
         users, items = (
-            side.own.index_select(0, index)[:, :-1].unflatten(1, (2, -1))
+            side.by_id.index_select(0, index)[:, :-1].unflatten(1, (2, -1))
             for side, index in zip(self.sides, (user, item), strict=True)
         )
         return (users * items).sum(2) + self.deep(torch.cat([users, items], dim=2))[:, :, 0]

@@ -11,12 +11,15 @@ ONLY_CLICKS_ERROR = "error_against_unclicked"
 
 
 class FitCheck(Stored):
+    """Measures of how well one seed's user model fits."""
+
     model: str
     seed: int
     measures: dict[str, float]
 
 
 def check_fit(model: UserModel, truth: Truth | None = None, *, seed: int) -> FitCheck:
+    """Report a user model's validation error and, given `truth`, how well it matches the planted values."""
     measures = {"validation_rmse": model.validation_rmse}
     if model.only_clicks:
         measures = {ONLY_CLICKS_ERROR: model.validation_rmse}

@@ -19,7 +19,10 @@ _NOISE_ROWS = 30  # an item's noise is shrunk as if by this many rows
 
 
 class Uncertainty(Stored):
-    """A user's error on the items is features @ roots[user] @ z, for standard normal z, plus noise."""
+    """How far each user's true interest may be from the estimate.
+
+    A user's error on the items is features @ roots[user] @ z, for standard normal z, plus noise.
+    """
 
     features: Tensor  # [items, k]
     roots: Tensor  # [users, k, k]
@@ -29,7 +32,7 @@ class Uncertainty(Stored):
     whole_numbers: bool
 
     def on_scale(self, expected: Tensor, noise: Tensor, generator: torch.Generator) -> Tensor:
-        """Rewards like the log's: in its range, whole if it is, and drawn as coin flips if it has two values."""
+        """Draw rewards like the log's: in its range, whole if it is, and as coin flips if it has two values."""
         if self.whole_numbers and self.highest - self.lowest == 1:
             return self.lowest + (torch.rand(expected.shape, generator=generator) < expected - self.lowest)
         rewards = expected + noise.sqrt() * torch.randn(expected.shape, generator=generator)
@@ -37,7 +40,7 @@ class Uncertainty(Stored):
 
 
 class Rows(Stored):
-    """User u's rows are those from starts[u] up to starts[u + 1]. An item may have several."""
+    """A log's rows grouped by user: user u's run from starts[u] up to starts[u + 1]. An item may have several."""
 
     starts: Tensor
     items: Tensor
@@ -49,9 +52,9 @@ class Rows(Stored):
         return cls(starts=starts, items=item[order], values=values[order])
 
     def moments(self, features: Tensor, users: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Over each user's rows, features x features and features x values; and the sum of all squared values."""
+        """Sum features x features and features x values over each user's rows, and squared values over all of them."""
         spans = map(slice, self.starts[users].tolist(), self.starts[users + 1].tolist(), strict=True)
-        designs = (torch.column_stack([features[self.items[own]], self.values[own]]).double() for own in spans)
+        designs = (torch.column_stack([features[self.items[span]], self.values[span]]).double() for span in spans)
         products = torch.stack([design.T @ design for design in designs])
         return products[:, :-1, :-1].contiguous(), products[:, :-1, -1], products[:, -1, -1].sum()
 
@@ -70,7 +73,7 @@ class Regression(Stored):
     whole_numbers: bool
 
     def posterior(self, users: Tensor, items: Tensor) -> tuple[Tensor, Uncertainty]:
-        """The regression's own interest [users, items], and its uncertainty."""
+        """Return the regression's estimate of interest [users, items], and its uncertainty."""
         mean, covariance = _solve(*self.rows.moments(self.features, users)[:2], self.prior, self.noise)
         features = self.features[items] * self.spread[items, None]
         uncertainty = Uncertainty(
@@ -85,7 +88,10 @@ class Regression(Stored):
 
 
 def item_features(interest: Tensor, tags: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-    """A constant, the item's level, the main directions in which users differ, and tags. Also which are tags."""
+    """Build the regression's item features, and a mask of those that are tags.
+
+    They are a constant, the item's level, the main directions in which users differ, and the commonest tags.
+    """
     centred = interest - interest.mean(0)
     basis = torch.randn(interest.shape[1], min(_TASTES, *interest.shape), generator=generator)
     for _ in range(8):
@@ -98,7 +104,7 @@ def item_features(interest: Tensor, tags: Tensor, generator: torch.Generator) ->
 
 
 def _item_variance(level: Tensor, item: Tensor, errors: Tensor) -> Tensor:
-    """Each item's mean squared error, shrunk to a parabola in its level: liked items vary more."""
+    """Estimate each item's mean squared error, shrunk to a parabola in its level, since liked items vary more."""
     counts, squares = torch.bincount(item, minlength=len(level)), torch.bincount(item, errors.square(), len(level))
     powers = torch.linalg.vander(level.double(), N=3)
     curve = powers @ torch.linalg.pinv((powers.T * counts) @ powers) @ (powers.T @ squares.double())
@@ -109,7 +115,10 @@ def _item_variance(level: Tensor, item: Tensor, errors: Tensor) -> Tensor:
 def fit_regression(
     features: Tensor, is_tag: Tensor, level: Tensor, rows: Rows, users: Tensor, rewards: Tensor
 ) -> Regression:
-    """The values of `rows` are interest as it was felt. The prior is fitted on `users`; `rewards` set the scale."""
+    """Fit the regression's prior and noise on the rows of `users`.
+
+    The values of `rows` are rewards with overexposure undone. `rewards` set the scale.
+    """
     item = rows.items.long()
     errors = rows.values - level[item]
     spread = _item_variance(features[:, 1], item, errors).sqrt()
@@ -139,6 +148,6 @@ def fit_regression(
 
 
 def _solve(gram: Tensor, target: Tensor, prior: Tensor, noise: float) -> tuple[Tensor, Tensor]:
-    """The posterior's mean [users, k] and covariance [users, k, k]."""
+    """Return the posterior's mean [users, k] and covariance [users, k, k]."""
     covariance = torch.cholesky_inverse(torch.linalg.cholesky(gram / noise + (1 / prior).diag()))
     return (covariance @ target[:, :, None])[:, :, 0] / noise, covariance

@@ -1,4 +1,4 @@
-"""Prepares a user's own log for planning: its limits, who plays, and rewards for a log that has only clicks."""
+"""Preparing a user's log for planning: checking its limits, choosing who plays, and adding unclicked items."""
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ _MOST_PLAYERS, _MOST_CELLS = 2000, 10_000_000
 
 
 def require_plannable(log: Log) -> None:
+    """Raise `UnsuitedError` if the log lacks times or item tags, has negative rewards, or is too large."""
     tags = log.items[TAGS].explode().dropna()
     lacking = [name for name, has in (("timestamps", log.has_times), ("item tags", len(tags))) if not has]
     if lacking:
@@ -33,7 +34,7 @@ def require_plannable(log: Log) -> None:
 
 
 def players(log: Log, sampled: bool) -> Tensor:
-    """The log's indices of the users whose sessions are played: all who can be, or a sample that a table can hold."""
+    """Return the indices of the users whose sessions are played: all playable, or a sample that fits a table."""
     users = log.playable(USER)
     if sampled:
         users = np.sort(
@@ -43,7 +44,7 @@ def players(log: Log, sampled: bool) -> Tensor:
 
 
 def unlogged_items(log: Log) -> np.ndarray:
-    """For each row, a random item that the log does not have for that user, if a few draws find one."""
+    """Draw for each row a random item that the log lacks for that user, if a few draws find one."""
     rng, logged, n_items = np.random.default_rng(0), pd.Index(pd.unique(log.pair_keys())), len(log.items)
     user = log.rows[USER].to_numpy(np.int64)
     item, wrong = np.zeros(len(user), np.int32), np.arange(len(user))
@@ -54,14 +55,15 @@ def unlogged_items(log: Log) -> np.ndarray:
 
 
 def has_only_clicks(log: Log) -> bool:
+    """Whether every row is a click with the same reward."""
     return not log.has_impressions and bool(log.rows[REWARD].min() == log.rows[REWARD].max())
 
 
 def with_unclicked(log: Log, repetition: Repetition | None, session_gap: float) -> tuple[Log, Repetition | None]:
-    """Each click earns 1. An unclicked item, offered at the same moment after the same history, earns 0."""
+    """Give each click a reward of 1, and add an unclicked item with 0, at the same moment after the same history."""
     others = unlogged_items(log)
     if repetition:
-        values = torch.cat([repetition.values, Timeline(log, session_gap).ladder(others).values])
+        values = torch.cat([repetition.values, Timeline(log, session_gap).repetition_by_decay(others).values])
         repetition = repetition.model_copy(update={"values": values})
     clicks = log.rows.assign(**{REWARD: np.float32(1)})
     unclicked = log.rows.assign(**{ITEM: others, CLICK: False, REWARD: np.float32(0)})
