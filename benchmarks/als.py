@@ -25,7 +25,7 @@ def compare(title, case, grid, targets, repeats):
     ours, theirs = case.ndcg(searched.score(case.test)), peers.best(eight)[0]
     note = f"NDCG@5 {ours:.3f} against {theirs:.3f}: {'met' if ours > theirs else 'MISSED'}"
     grids = [eight] if repeats == 1 else [peers.als_grid(case, peers.EIGHT_POINTS) for _ in range(3)]
-    grid_seconds = median(sum(own.seconds for own in grid) for grid in grids)
+    grid_seconds = median(sum(trial.seconds for trial in grid) for grid in grids)
     show_ratio("fit with its search", seconds, "8-point grid", grid_seconds, 2, note)
     for name, target in targets.items():
 

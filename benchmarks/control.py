@@ -28,7 +28,9 @@ def main():
     for seed in range(200, 210):
         log, random_rows, _ = generate_world(WorldConfig(seed=seed))
         task = SearchTask(log, hold_out(log, random_rows, ["holdout"]), "ndcg_at_5")
-        leads.append(ndcg(task, "recrec-i", {}) - np.array([ndcg(task, *own) for own in RIVALS.values()]))
-    for rival, own in zip(RIVALS, np.transpose(leads), strict=True):
-        error = own.std(ddof=1) / len(own) ** 0.5
-        print(f"recrec-i less {rival}: {own.mean():+.4f}, standard error {error:.4f}, ahead in {(own > 0).sum()} of 10")
+        leads.append(ndcg(task, "recrec-i", {}) - np.array([ndcg(task, *contender) for contender in RIVALS.values()]))
+    for rival, lead in zip(RIVALS, np.transpose(leads), strict=True):
+        error = lead.std(ddof=1) / len(lead) ** 0.5
+        print(
+            f"recrec-i less {rival}: {lead.mean():+.4f}, standard error {error:.4f}, ahead in {(lead > 0).sum()} of 10"
+        )

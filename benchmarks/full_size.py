@@ -48,7 +48,7 @@ def log(folder):
     favoured = rng.integers(tags, size=(users, 3))[user, rng.integers(3, size=rows)]
     tag = np.where(rng.random(rows) < 0.6, favoured, rng.integers(tags, size=rows))
     item = tag + tags * (items // tags * rng.random(rows) ** 3).astype(int)
-    names = np.array([f"t{own % tags}|t{rng.integers(tags)}" for own in range(items)])
+    names = np.array([f"t{index % tags}|t{rng.integers(tags)}" for index in range(items)])
     gaps = np.where(rng.random(rows) < 0.1, 90_000, rng.lognormal(3, 0.7, rows)).cumsum()
     seconds = (1_700_000_000 + gaps - gaps[np.searchsorted(user, user)]).astype(int)
     csv.write_csv(pa.table({"user": user, "item": item, "time": seconds, "tags": names[item]}), folder / "log.csv")

@@ -35,9 +35,9 @@ def compare(title, model, rows, in_process):
         with serve(folder) as server:
             server.wait()
             for some, count in ((rows[:1], 51), (rows, 5)):
-                own = milliseconds(lambda some=some: in_process(some), count)
+                direct = milliseconds(lambda some=some: in_process(some), count)
                 served = milliseconds(lambda some=some: server.ask(some), count)
-                print(f"  {len(some):,} of them: {own:.1f} ms in process, {served:.1f} ms over HTTP", flush=True)
+                print(f"  {len(some):,} of them: {direct:.1f} ms in process, {served:.1f} ms over HTTP", flush=True)
 
 
 def main():

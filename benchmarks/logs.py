@@ -38,7 +38,7 @@ class Case:
         for rows in (shown, random_rows):
             rows = pd.DataFrame(
                 {
-                    **{name: own.get_indexer(rows[name]).astype(np.int32) for name, own in places.items()},
+                    **{name: known.get_indexer(rows[name]).astype(np.int32) for name, known in places.items()},
                     "click": rows.click.to_numpy(),
                 }
             )

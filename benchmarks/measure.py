@@ -52,7 +52,7 @@ def command(program, *arguments, cwd=None):
         except psutil.TimeoutExpired:
             with suppress(psutil.Error):
                 peak = max(
-                    peak, sum(own.memory_full_info().pss for own in (process, *process.children(recursive=True)))
+                    peak, sum(member.memory_full_info().pss for member in (process, *process.children(recursive=True)))
                 )
 
 

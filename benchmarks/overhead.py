@@ -66,7 +66,7 @@ def main():
         loader = settings.CONFIG_LOADER_CLASS(
             str(folder / "conf"), "coat", runtime_params=_split_params(None, None, given), **settings.CONFIG_LOADER_ARGS
         )
-        code = "import sys, benchmarks.overhead as own; own.loop(*sys.argv[1:])"
+        code = "import sys, benchmarks.overhead as overhead; overhead.loop(*sys.argv[1:])"
         plain = seconds(sys.executable, "-c", code, json.dumps(loader["parameters"]), folder / "loop.csv")
         grid = ["--pipelines", "ingest,recrec,baselines,evaluate", "--runner", "SequentialRunner"]
         tracked = seconds(*run, *grid, cwd=folder)

@@ -39,7 +39,7 @@ class Fitted(NamedTuple):
 def als_grid(case, grid):
     results, clicks = [], case.clicks
     for settings in points(grid):
-        als, seconds = timed(lambda own=settings: fit_als(clicks, own))
+        als, seconds = timed(lambda point=settings: fit_als(clicks, point))
         scores = (als.user_factors[case.test.user] * als.item_factors[case.test.item]).sum(1)
         results.append(Fitted(case.ndcgs(scores), seconds, settings))
     return results
@@ -55,5 +55,5 @@ def cross_fitted(results, seed):
     """Each user's NDCG@5 with the point that is best for the other folds, as our own pipelines choose."""
     table = np.stack([result.ndcgs for result in results])
     fold = user_folds(table.shape[1], np.random.default_rng(seed))
-    chosen = np.array([table[:, fold != own].mean(1).argmax() for own in range(FOLDS)])
+    chosen = np.array([table[:, fold != tested].mean(1).argmax() for tested in range(FOLDS)])
     return table[chosen[fold], np.arange(len(fold))]

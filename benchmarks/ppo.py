@@ -94,8 +94,8 @@ class Simulator(VecEnv):
     def step_wait(self):
         sessions, belief, choice = self._view.sessions, self._view.belief, self._view.choice(self._actions)
         item, felt, overexposure, expected = (
-            own.gather(1, choice)[:, 0]
-            for own in (belief.candidates, self._imagined, belief.overexposure, belief.reward)
+            table.gather(1, choice)[:, 0]
+            for table in (belief.candidates, self._imagined, belief.overexposure, belief.reward)
         )
         rewards = (expected * ~sessions.left).numpy()
         sessions.record(item, satisfaction(felt, overexposure))
@@ -175,7 +175,7 @@ def setting():
     return (
         world,
         model,
-        {name: session_priors(world.rules, model, SimulatorConfig(), own)[0] for name, own in counts.items()},
+        {name: session_priors(world.rules, model, SimulatorConfig(), count)[0] for name, count in counts.items()},
     )
 
 

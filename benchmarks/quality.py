@@ -1,4 +1,4 @@
-"""`fit` with its defaults against the best of a wide ALS grid, and whether its judge tracks the unbiased metric.
+"""`fit` with its defaults against the best of a wide ALS grid, and whether its objective tracks the unbiased metric.
 
 NDCG@5 on randomly exposed rows, under `holdout`. ALS's best is picked on those rows, which favours it. Cross-fitted, it
 is picked on other users' rows, which `fit` does without.
@@ -28,19 +28,19 @@ _CANDIDATES = {"dimension": [4, 12, 48], "regularization": [0.1, 0.25, 0.45, 0.7
 def compare(title, case):
     grid, clicks = peers.als_grid(case, peers.WIDE), case.clicks
     fair = np.stack([peers.cross_fitted(grid, seed) for seed in range(3)])
-    own, informed = (
+    ours, informed = (
         np.stack([case.ndcgs(recause.fit(log, seed=seed, **label).score(case.test)) for seed in range(3)])
         for log, label in ((clicks, {}), (case.shown, {"label": "click"}))
     )
-    lead = summarise((own - fair)[None]).iloc[0]
+    lead = summarise((ours - fair)[None]).iloc[0]
     fits = [recause.fit(clicks, **settings) for settings in peers.points(_CANDIDATES)]
-    judged, unbiased = [fit.check.trials.score[0] for fit in fits], [case.ndcg(fit.score(case.test)) for fit in fits]
+    validated, unbiased = [fit.check.trials.score[0] for fit in fits], [case.ndcg(fit.score(case.test)) for fit in fits]
     print(
         f"{title}, {len(clicks):,} clicks: ALS {peers.best(grid)[0]:.3f}, cross-fitted {fair.mean():.3f}. "
-        f"fit {own.mean():.3f}, which leads that by {lead['mean']:.3f} [{lead.ci_low:.3f}, {lead.ci_high:.3f}]; "
+        f"fit {ours.mean():.3f}, which leads that by {lead['mean']:.3f} [{lead.ci_low:.3f}, {lead.ci_high:.3f}]; "
         f"with impressions {informed.mean():.3f}. Over "
-        f"{len(fits)} settings the judge's rank correlation is {spearmanr(judged, unbiased)[0]:.2f}, and its pick is "
-        f"{max(unbiased) - unbiased[np.argmax(judged)]:.3f} below the best.",
+        f"{len(fits)} settings the objective's rank correlation is {spearmanr(validated, unbiased)[0]:.2f}, and its "
+        f"pick is {max(unbiased) - unbiased[np.argmax(validated)]:.3f} below the best.",
         flush=True,
     )
 

@@ -28,8 +28,8 @@ def main():
     rng = np.random.default_rng(107)
     for rows in (1_000_000, 10_000_000):
         with TemporaryDirectory() as folder:
-            path, users = Path(folder, "log.csv"), pa.array([f"{own:09}" for own in rng.permutation(rows // 20)])
-            items = pa.array([f"sku-{own}" for own in range(50_000)])
+            path, users = Path(folder, "log.csv"), pa.array([f"{number:09}" for number in rng.permutation(rows // 20)])
+            items = pa.array([f"sku-{number}" for number in range(50_000)])
             table = pa.table(
                 {
                     "user": users.take(rng.integers(len(users), size=rows)),
@@ -38,7 +38,7 @@ def main():
             )
             csv.write_csv(table, path, csv.WriteOptions(quoting_style="none"))
             ((shape, seconds), peak), ((peers_shape, peers_seconds), peers_peak) = (
-                alone(own, path) for own in (with_recause, with_pandas)
+                alone(reader, path) for reader in (with_recause, with_pandas)
             )
         assert shape == peers_shape
         show_ratio(

@@ -24,7 +24,7 @@ def time_run(title, *arguments, again=False):
         print(f"{title}: {seconds:.0f} s, {peak:.2f} GB")
         steps = nodes["node"].str.replace(r"_seed_\d+|_\d+_part_\d+|-\d+$", "", regex=True)
         totals = nodes.groupby(steps)["seconds"].sum()
-        longest = ", ".join(f"{name} {own:.0f}" for name, own in totals.nlargest(7).items())
+        longest = ", ".join(f"{name} {total:.0f}" for name, total in totals.nlargest(7).items())
         print(f"  Seconds in nodes, over all seeds and parts: {totals.sum():.0f}. Longest: {longest}", flush=True)
         if again:
             print(f"  Again, with nothing changed: {command('kedro', 'run', *arguments, cwd=folder)[0]:.0f} s")

@@ -47,8 +47,8 @@ class Market:
         counts = 1 + rng.poisson((self.shown_per_user - 1) * rng.lognormal(-0.32, 0.8, self.users))
         baited = 2 * self.bait * rng.beta(0.7, 0.7, self.items)
         parts = []
-        for own, centre in enumerate(centres):
-            members = np.flatnonzero(segment == own)
+        for index, centre in enumerate(centres):
+            members = np.flatnonzero(segment == index)
             weights = (promotion * np.exp(self.targeting * traits @ centre)).cumsum()
             drawn = np.searchsorted(weights, weights[-1] * rng.random(counts[members].sum()))
             user, item = np.divmod(np.unique(members.repeat(counts[members]) * self.items + drawn), self.items)
@@ -58,5 +58,5 @@ class Market:
         user = np.arange(min(self.users, self.tested_users)).repeat(20)
         item = rng.integers(self.items, size=len(user))
         random = pd.DataFrame({"user": user, "item": item, "click": likes(user, item)})
-        genres = pd.DataFrame({"item": np.arange(self.items), "genre": [f"genre{own}" for own in genre]})
+        genres = pd.DataFrame({"item": np.arange(self.items), "genre": [f"genre{number}" for number in genre]})
         return pd.concat(parts, ignore_index=True), random.drop_duplicates(["user", "item"]), genres

@@ -53,20 +53,20 @@ class PretendGPU(TorchFunctionMode):
     def __torch_function__(self, function, types, args=(), kwargs=None):
         kwargs, name = kwargs or {}, function.__name__
         leaves = tree_leaves([args[:1] + args[2:] if name in _INDEXING else args, kwargs])
-        tensors = [own for own in leaves if isinstance(own, torch.Tensor)]
+        tensors = [leaf for leaf in leaves if isinstance(leaf, torch.Tensor)]
         makes = function in _device_constructors() or name in ("randint", "randperm")
         on_device = self.default == "cuda" if makes else any(map(self._holds, tensors))
         if name in _INDEXING and not on_device:
-            indices = [own for own in tree_leaves(args[1]) if isinstance(own, torch.Tensor)]
+            indices = [leaf for leaf in tree_leaves(args[1]) if isinstance(leaf, torch.Tensor)]
             assert not any(map(self._holds, indices)), "A tensor on the CPU is indexed by one on the GPU."
         if on_device:
             self.calls += 1
             assert name != "__array__" and (name != "numpy" or kwargs.get("force")), "NumPy reads a GPU tensor."
             if not (makes or name in _CROSSING):
-                assert all(self._holds(own) or not own.dim() for own in tensors), f"{name} mixes devices."
-                assert not any(isinstance(own, np.ndarray) for own in leaves), f"{name} mixes NumPy and the GPU."
+                assert all(self._holds(tensor) or not tensor.dim() for tensor in tensors), f"{name} mixes devices."
+                assert not any(isinstance(leaf, np.ndarray) for leaf in leaves), f"{name} mixes NumPy and the GPU."
         if kwargs.get("generator") is not None:
-            assert any(kwargs["generator"] is own for own in self._generators) == on_device, (
+            assert any(kwargs["generator"] is generator for generator in self._generators) == on_device, (
                 "The generator is elsewhere."
             )
 
@@ -74,7 +74,7 @@ class PretendGPU(TorchFunctionMode):
         if name == "cpu" or (makes and tensors and self._holds(tensors[0]) != on_device and result is tensors[0]):
             result = result.clone()
         if on_device and name not in ("cpu", "copy_"):
-            for own in tree_leaves(result):
-                if isinstance(own, torch.Tensor):
-                    self._storages[_memory(own)] = True
+            for leaf in tree_leaves(result):
+                if isinstance(leaf, torch.Tensor):
+                    self._storages[_memory(leaf)] = True
         return result

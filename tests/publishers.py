@@ -115,11 +115,11 @@ def write_kuairec(folder, layout="new"):
     rng, kind = np.random.default_rng(0), "photo" if layout == "old" else "video"
     ids, tags = (
         np.arange(150) + (layout == "old") * (np.arange(150) >= 5),
-        [[own % 7, 30][: 1 + own % 2] for own in range(150)],
+        [[index % 7, 30][: 1 + index % 2] for index in range(150)],
     )
     if layout == "old":
         (folder / "item_categories.json").write_text(
-            json.dumps({int(own): {"feature_index": feat} for own, feat in zip(ids, tags, strict=True)})
+            json.dumps({int(video): {"feature_index": feat} for video, feat in zip(ids, tags, strict=True)})
         )
     else:
         pd.DataFrame({"video_id": ids, "feat": tags}).to_csv(folder / "item_categories.csv", index=False)
@@ -133,7 +133,7 @@ def write_kuairec(folder, layout="new"):
         return folder
     small = np.outer(np.arange(40) % 2 == 0, np.arange(150) % 3 == 0)
     for name, cells in (("big", ~small & (rng.random(small.shape) < 0.3)), ("small", small)):
-        user, video = (own[1:] for own in np.nonzero(cells))
+        user, video = (axis[1:] for axis in np.nonzero(cells))
         seconds = np.where(rng.random(len(user)) < 0.04, np.nan, 1593878903.438 + rng.uniform(0, 3000, len(user)))
         table = kuairec_matrix(user, ids[video], seconds, rng.lognormal(0, 1, len(user)), kind)
         pd.concat([table, table.head(9 * (name == "big"))]).to_csv(folder / f"{name}_matrix.csv", index=False)

@@ -17,11 +17,11 @@ HOSTILE = "=HYPERLINK(<script>)"
 def log(world, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rows = world.log.rows.query("user < 100")
-    names = {own: f"{HOSTILE}{own}" for own in range(5, 300)}
+    names = {item: f"{HOSTILE}{item}" for item in range(5, 300)}
     table = pd.DataFrame(
         {
             "User ID": rows.user.map("{:05}".format),
-            "sku": rows.item.map(lambda own: names.get(own, f"i{own}")),
+            "sku": rows.item.map(lambda item: names.get(item, f"i{item}")),
             "clicked": rows.click,
         }
     )
@@ -41,7 +41,7 @@ def test_the_file_the_saved_model_and_the_api_agree(log, name):
     read = (
         pd.read_parquet
         if "parquet" in name
-        else lambda own: pd.read_csv(own, sep="\t" if "tsv" in own else ",", dtype={"user": str})
+        else lambda path: pd.read_csv(path, sep="\t" if "tsv" in path else ",", dtype={"user": str})
     )
     for model in (recause.load("model"), recause.fit(log, user="User ID", item="sku", label="clicked")):
         pd.testing.assert_frame_equal(read(name), model.recommend(k=3).drop(columns="basis"), check_dtype=False)

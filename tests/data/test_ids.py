@@ -17,7 +17,7 @@ def index_ids(request, monkeypatch):
 
 def test_text_is_indexed_exactly_and_in_sorted_order(index_ids):
     parts = np.random.default_rng(0).choice(np.array(NAMES, dtype=object), (3, 100_000))
-    column = pd.concat([pd.Series(own, dtype="str", name="user") for own in parts]).iloc[5:]
+    column = pd.concat([pd.Series(part, dtype="str", name="user") for part in parts]).iloc[5:]
     index, distinct = index_ids(column)
     assert (distinct.dtype, distinct.name, index.dtype) == ("str", None, np.int32)
     assert distinct.tolist() == sorted(NAMES)

@@ -29,7 +29,9 @@ def test_the_big_matrix_is_the_log_and_the_small_one_the_rewards(tmp_path):
 
 
 def test_both_layouts_read_alike(tmp_path):
-    (new, new_truth), (old, old_truth) = (read_folder(write_kuairec(tmp_path / own, own)) for own in ("new", "old"))
+    (new, new_truth), (old, old_truth) = (
+        read_folder(write_kuairec(tmp_path / layout, layout)) for layout in ("new", "old")
+    )
     assert old.rows.equals(new.rows)
     assert old.items.tags.equals(new.items.tags)
     assert np.array_equal(old_truth.reward, new_truth.reward)
@@ -38,7 +40,7 @@ def test_both_layouts_read_alike(tmp_path):
 
 @pytest.mark.parametrize("names", [["small_matrix.csv"], ["big_matrix.csv", "small_matrix.csv"]])
 def test_a_mixture_is_refused(tmp_path, names):
-    new, old = (write_kuairec(tmp_path / own, own) for own in ("new", "old"))
+    new, old = (write_kuairec(tmp_path / layout, layout) for layout in ("new", "old"))
     for name in names:
         shutil.copy(old / name, new)
     with pytest.raises(RecauseError, match="mixes"):

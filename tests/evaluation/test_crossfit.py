@@ -65,8 +65,8 @@ def test_later_rounds_close_in_on_a_planted_best_without_repeating_each_other(ta
 
     monkeypatch.setattr(Trials, "of", planted)
     monkeypatch.setattr(SearchTask, "choosers", 1)
-    first, *_, last = ([own["regularization"] for own in part.configs] for part in optuna_rounds(task, 40))
-    errors = [np.median(np.abs(np.log(np.divide(own, 0.6)))) for own in (first, last)]
+    first, *_, last = ([config["regularization"] for config in part.configs] for part in optuna_rounds(task, 40))
+    errors = [np.median(np.abs(np.log(np.divide(tried, 0.6)))) for tried in (first, last)]
     assert errors[1] < errors[0] / 2 and len(set(last)) > 5
 
 
@@ -79,8 +79,8 @@ def test_each_user_is_scored_by_their_folds_choice(task):
     for fold, index in enumerate(by_fold):
         scores = values_at(MODEL.fit(task.clicks, MODEL.config(**settings[index]), 4).preference, rows)
         users, values = ranking_metrics(rows.user.to_numpy(), rows.click.to_numpy(), scores, [5])
-        own = held_out.fold[users] == fold
-        np.testing.assert_allclose(table.ndcg_at_5[own], values["ndcg_at_5"][own])
+        in_fold = held_out.fold[users] == fold
+        np.testing.assert_allclose(table.ndcg_at_5[in_fold], values["ndcg_at_5"][in_fold])
 
 
 def test_semi_synthetic_chooses_on_held_out_clicks_and_never_on_test_rows(world):

@@ -38,12 +38,12 @@ def test_a_split_parts_the_pairs_in_time_order_whatever_the_row_order(rows, time
     parts = split(rows)
     assert parts.equals(split(random.sample(rows, len(rows))))
     assert sorted(zip(parts.user, parts.item, strict=True)) == sorted(pairs)
-    assert {tuple(own) for own in parts.loc[parts.click, ["user", "item"]].to_numpy()} == {
-        own[:2] for own in rows if own[2]
+    assert {tuple(row) for row in parts.loc[parts.click, ["user", "item"]].to_numpy()} == {
+        row[:2] for row in rows if row[2]
     }
-    for _, own in parts.groupby("user"):
-        assert own.part.min() == 0
-        assert not timed or own.sort_values(["part", "time"]).time.is_monotonic_increasing
+    for _, history in parts.groupby("user"):
+        assert history.part.min() == 0
+        assert not timed or history.sort_values(["part", "time"]).time.is_monotonic_increasing
 
 
 def test_no_repeat_of_a_held_out_pair_is_trained_on(world):
@@ -55,10 +55,10 @@ def test_no_repeat_of_a_held_out_pair_is_trained_on(world):
 
 def test_test_clicks_choose_nothing(world):
     held_out = hold_out_logged(world.log)
-    other = held_out.model_copy(update={"rows": {name: own.assign(item=0) for name, own in held_out.rows.items()}})
+    other = held_out.model_copy(update={"rows": {name: table.assign(item=0) for name, table in held_out.rows.items()}})
     first, second = (
-        choose_settings(models["recrec-i"], SearchTask(world.log, own, "ndcg_at_5"), {"dimension": 4, "epochs": 4}, 4)
-        for own in (held_out, other)
+        choose_settings(models["recrec-i"], SearchTask(world.log, split, "ndcg_at_5"), {"dimension": 4, "epochs": 4}, 4)
+        for split in (held_out, other)
     )
     assert first.trials.equals(second.trials)
 
@@ -75,8 +75,8 @@ def test_unweighted_metrics_agree_with_ranx_on_a_plain_sort(world, ranx):
     ).numpy()
     for earlier in (training.log.rows, held_out.validation):
         scores[earlier.user, earlier.item] = -1
-    qrels = ranx.Qrels({str(user): dict.fromkeys(map(str, own.item), 1) for user, own in test.groupby("user")})
-    run = ranx.Run({str(user): {str(item): float(own) for item, own in enumerate(scores[user])} for user in users})
+    qrels = ranx.Qrels({str(user): dict.fromkeys(map(str, clicks.item), 1) for user, clicks in test.groupby("user")})
+    run = ranx.Run({str(user): {str(item): float(score) for item, score in enumerate(scores[user])} for user in users})
     for name, expected in ranx.evaluate(qrels, run, ["ndcg@10", "recall@10"]).items():
         assert values[name.replace("@", "_at_")].mean() == pytest.approx(expected)
 
@@ -89,11 +89,12 @@ def test_weights_take_away_the_credit_for_copying_the_old_system(world, impressi
 
     def lead_of_exposure(protocol):
         tables = (
-            Factors(users=torch.eye(600), items=torch.tensor(own.T), scale="score")
-            for own in (world.truth.exposure, world.truth.preference)
+            Factors(users=torch.eye(600), items=torch.tensor(truth.T), scale="score")
+            for truth in (world.truth.exposure, world.truth.preference)
         )
         exposure, preference = (
-            rank_rows(protocol, Scorer(preference=own), test, training, held_out.validation, [20])[1] for own in tables
+            rank_rows(protocol, Scorer(preference=table), test, training, held_out.validation, [20])[1]
+            for table in tables
         )
         return exposure["recall_at_20"].mean() - preference["recall_at_20"].mean()
 

@@ -51,7 +51,7 @@ def test_metrics_depend_only_on_the_order_of_scores_and_peak_at_the_truth(rows, 
 
     values, best = measure(rows), measure(rows, lambda relevant, _: relevant)
     stretched = measure(random.sample(rows, len(rows)), lambda _, score: np.exp(score))
-    for name, own in values.items():
-        assert own == pytest.approx(stretched[name])
-        assert ((own >= 0) & (own <= best[name] + 1e-9)).all()
+    for name, per_user in values.items():
+        assert per_user == pytest.approx(stretched[name])
+        assert ((per_user >= 0) & (per_user <= best[name] + 1e-9)).all()
     assert best["ndcg_at_3"] == pytest.approx(1)

@@ -24,8 +24,8 @@ def fitted(task, name, **given):
 def test_the_truth_scores_its_entropy_and_the_ideal_variance(world, held_out, task):
     truth, rows = world.truth, held_out.rows["holdout"]
     preference, exposure = (
-        Factors(users=torch.tensor(own), items=torch.eye(300), scale="probability")
-        for own in (truth.preference, truth.exposure)
+        Factors(users=torch.tensor(table), items=torch.eye(300), scale="probability")
+        for table in (truth.preference, truth.exposure)
     )
     scorer = Scorer(preference=preference, exposure=exposure, debiasing="inverse_propensity")
     fit = fitted(task, "popularity").model_copy(update={"scorers": [scorer]})

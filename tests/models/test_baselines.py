@@ -56,7 +56,9 @@ def test_eases_inverse_by_panels_is_the_plain_one_even_with_fewer_users_than_ite
     gram = clicks.T @ clicks + regularization * clicks.sum(0).mean() * torch.eye(1100)
     expected = torch.linalg.inv(gram.double()).float()
     invert(gram)
-    torch.testing.assert_close(*(clicks @ (own / own.diagonal()) for own in (gram, expected)), rtol=0, atol=1e-3)
+    torch.testing.assert_close(
+        *(clicks @ (inverse / inverse.diagonal()) for inverse in (gram, expected)), rtol=0, atol=1e-3
+    )
 
 
 def test_bisers_gradient_is_autograds():
@@ -64,7 +66,9 @@ def test_bisers_gradient_is_autograds():
     autoencoder = Autoencoder(CLICKS, BISERConfig(dimension=5, agreement_weight=0.4), generator)
     autoencoder.weights[3][::2] -= 3  # so that some outputs fall below the clip
     other = torch.rand(Y.shape, generator=generator)
-    encoder, decoder, hidden_bias, output_bias = weights = [own.clone().requires_grad_() for own in autoencoder.weights]
+    encoder, decoder, hidden_bias, output_bias = weights = [
+        weight.clone().requires_grad_() for weight in autoencoder.weights
+    ]
     p = ((y @ encoder + hidden_bias).sigmoid() @ decoder.T + output_bias).sigmoid()
     target = y / p.clamp_min(0.1)
     loss = target * (1 - p) ** 2 + (1 - target) * p**2 + 0.4 * y * (p - other) ** 2

@@ -16,7 +16,10 @@ every_model = pytest.mark.parametrize("model", models.all.values(), ids=list(mod
 
 def logged(user, item, shape):
     """With one more row that is no click, and tags that say nothing, for the models that use those."""
-    users, items = vocabulary(range(shape[0])), vocabulary(range(shape[1]), [[str(own % 3)] for own in range(shape[1])])
+    users, items = (
+        vocabulary(range(shape[0])),
+        vocabulary(range(shape[1]), [[str(item % 3)] for item in range(shape[1])]),
+    )
     users["tags"] = [["all"]] * shape[0]
     rows = log_rows(
         np.append(user, shape[0] - 1), np.append(item, shape[1] - 1), np.arange(len(user) + 1) < len(user), 1

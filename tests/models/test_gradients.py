@@ -65,7 +65,7 @@ def weights(ratio):
 
 
 @pytest.mark.parametrize("exposure", ["item", "personal"])
-def test_without_alpha_em_climbs_the_likelihood_of_clicks(exposure):
+def test_without_alpha_em_ascends_the_likelihood_of_clicks(exposure):
     loss = EMLoss(CLICKS, ReCRecConfig(alpha=0, popularity_weight=0, nonclick_ratio=None))
     check(make_heads(exposure, l2=0.7), loss, lambda p, q: binary_cross_entropy(p * q, Y.float(), reduction="none"))
 
@@ -183,7 +183,7 @@ def test_impressions_give_an_exact_posterior_in_any_block(monkeypatch):
 
 def test_pooling_is_a_penalty_on_what_a_ridge_regression_on_tags_leaves():
     tags = torch.rand(ITEMS, 4, generator=torch.Generator().manual_seed(4)) < 0.5
-    features = Features.of(vocabulary(range(ITEMS), [map(str, np.flatnonzero(own)) for own in tags]))
+    features = Features.of(vocabulary(range(ITEMS), [map(str, np.flatnonzero(row)) for row in tags]))
     [head] = make_heads(None, l2=0.7)
     head = replace(head, bias_l2=0.7, given=1, item_pool=Pool(features, torch.full((5,), 2.0)))
     gradient = Gradient(torch.zeros(USERS, 5), torch.zeros(ITEMS, 5))

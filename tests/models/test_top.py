@@ -36,7 +36,7 @@ def test_the_best_items_are_those_of_a_plain_sort(seed, n_items, k, barred_share
 
     scores = np.where(seen, -np.inf, users @ items.T)
     scores[:, barred] = -np.inf
-    expected = [[item for item in np.argsort(-own)[:k] if own[item] > -np.inf] for own in scores[asked]]
+    expected = [[item for item in np.argsort(-row)[:k] if row[item] > -np.inf] for row in scores[asked]]
     assert [best.item[best.row == row].tolist() for row in range(80)] == expected
     np.testing.assert_allclose(best.value, scores[asked[best.row], best.item], rtol=1e-4, atol=1e-5)
 

@@ -16,12 +16,14 @@ def random_sessions(environment, mode):
 
 def test_batched_sessions_match_a_plain_loop(world, environment):
     sessions, boredom = random_sessions(environment, "free"), world.truth.boredom
-    tags = [set(own) for own in world.log.items.tags]
+    tags = [set(item_tags) for item_tags in world.log.items.tags]
     for user, items in enumerate(sessions.items.tolist()):
         rewards, left = [], False
         for step, item in enumerate(items):
             overlaps = [len(tags[item] & tags[other]) / len(tags[item] | tags[other]) for other in items[:step]]
-            repetition = sum(math.exp(-(step - then) * 30 / (120 * own)) for then, own in enumerate(overlaps) if own)
+            repetition = sum(
+                math.exp(-(step - then) * 30 / (120 * overlap)) for then, overlap in enumerate(overlaps) if overlap
+            )
             overexposure = boredom.sensitivity[user] * boredom.unendurableness[item] * repetition
             rewards.append(world.truth.reward[user, item] / (1 + overexposure))
             if left := any(sum(tag in tags[other] for other in items[:step][-3:]) > 1 for tag in tags[item]):
@@ -56,11 +58,11 @@ def test_similarity_is_the_overlap_of_tags_and_an_untagged_item_is_like_itself(w
     generator = torch.Generator().manual_seed(0)
     matrix = torch.rand(12, width, generator=generator) < 0.2
     sets, listed = (
-        [set(own.nonzero()[:, 0].tolist()) for own in matrix],
+        [set(row.nonzero()[:, 0].tolist()) for row in matrix],
         torch.randint(12, (12, 20), generator=generator),
     )
     expected = [
-        [1.0 if a == b else len(sets[a] & sets[b]) / max(1, len(sets[a] | sets[b])) for b in own]
-        for a, own in enumerate(listed.tolist())
+        [1.0 if a == b else len(sets[a] & sets[b]) / max(1, len(sets[a] | sets[b])) for b in others]
+        for a, others in enumerate(listed.tolist())
     ]
     torch.testing.assert_close(Shortlist(Tags(matrix), listed).similarity(torch.arange(12)), torch.tensor(expected))

@@ -17,7 +17,7 @@ from recause.planning.users.uncertainty import Rows, fit_regression
 
 
 def plain_repetition(log, decay, gap):
-    rows, tags = list(log.rows.itertuples()), [set(own) for own in log.items.tags]
+    rows, tags = list(log.rows.itertuples()), [set(item_tags) for item_tags in log.items.tags]
     total = np.zeros(len(rows))
     for user in range(len(log.users)):
         session = []
@@ -74,7 +74,7 @@ def test_recrec_can_supply_the_interest(world, repetition):
 def test_row_order_is_never_taken_as_time(world):
     log, config = world.log.with_rows(world.log.rows.assign(time=np.nan)), UserModelConfig(epochs=1)
     causal, plain = (
-        fit_user_model(log, config, measure_repetition(log, 1800), kind=own, seed=0) for own in ("causal", "plain")
+        fit_user_model(log, config, measure_repetition(log, 1800), kind=kind, seed=0) for kind in ("causal", "plain")
     )
     assert causal.fatigue is None
     assert torch.equal(causal.interest, plain.interest)
@@ -83,7 +83,7 @@ def test_row_order_is_never_taken_as_time(world):
 def test_deepfm_has_every_pairwise_product():
     model = DeepFM(torch.eye(3, dtype=torch.bool), torch.ones(4, 2, dtype=torch.bool), 5, 8)
     sides = ((model.users, 2), (model.items, 1))
-    fields = torch.stack([field for side, at in sides for field in (side.own[at], side.tags[at] @ side.by_tag)])
+    fields = torch.stack([field for side, at in sides for field in (side.by_id[at], side.tags[at] @ side.by_tag)])
     vectors = fields[:, :-1]
     deep = model.last(model.middle(model.first(vectors.flatten()).relu()).relu())[0]
     expected = fields[:, -1].sum() + (vectors @ vectors.T).triu(1).sum() + deep
@@ -99,14 +99,14 @@ def test_each_loss_is_its_formula(world, kind):
     objective = STATIC.get(kind, DiscountedBPR)(log, every, network, None, UserModelConfig(dimension=4))
     user, item, other, reward = objective.user, objective.item, objective.negative, objective.reward
     assert np.isin(user.long() * 300 + other, log.pair_keys()).mean() < 0.001
-    own, negative = (reward.mean() + reward.std() * network(user, which) for which in (item, other))
-    counts, bpr = torch.bincount(item, minlength=300), -logsigmoid(own - negative)
-    both = (own - reward) ** 2 + bpr
+    positive, negative = (reward.mean() + reward.std() * network(user, which) for which in (item, other))
+    counts, bpr = torch.bincount(item, minlength=300), -logsigmoid(positive - negative)
+    both = (positive - reward) ** 2 + bpr
     if kind == "pd":
         time = log.rows.time.to_numpy()
         period = np.minimum((5 * (time - time.min()) / np.ptp(time)).astype(int), 4)
         share = np.bincount(period * 300 + item.numpy())[period * 300 + item.numpy()] / np.bincount(period)[period]
-        expected = ((own * torch.tensor(share) ** 0.1 - reward) ** 2 + bpr).mean().float()
+        expected = ((positive * torch.tensor(share) ** 0.1 - reward) ** 2 + bpr).mean().float()
     elif kind == "dice":
         interest, conformity = (objective._halves(user, item) - objective._halves(user, other)).T
         sign = torch.where(counts[item] > counts[other], 1, -1)

@@ -17,15 +17,15 @@ def test_its_own_search_beats_popularity_and_impressions_help_again(
     assert unbiased_ndcg(from_impressions.score) > unbiased_ndcg(from_clicks.score)
 
 
-def test_the_judge_of_held_out_clicks_tracks_the_unbiased_metric(clicked, unbiased_ndcg):
+def test_the_objective_on_held_out_clicks_tracks_the_unbiased_metric(clicked, unbiased_ndcg):
     fits = [
         recause.fit(clicked, **NAMES, dimension=dimension, regularization=weight, popularity_power=0.35)
         for dimension in (2, 8, 48)
         for weight in (0.05, 0.35, 1.2)
     ]
-    judged, unbiased = [fit.check.trials.score[0] for fit in fits], [unbiased_ndcg(fit.score) for fit in fits]
-    assert np.corrcoef(judged, unbiased)[0, 1] > 0.7
-    assert unbiased[np.argmax(judged)] > max(unbiased) - 0.015
+    validated, unbiased = [fit.check.trials.score[0] for fit in fits], [unbiased_ndcg(fit.score) for fit in fits]
+    assert np.corrcoef(validated, unbiased)[0, 1] > 0.7
+    assert unbiased[np.argmax(validated)] > max(unbiased) - 0.015
 
 
 @pytest.mark.parametrize("fixture", ["from_clicks", "from_impressions"])
@@ -77,7 +77,7 @@ def test_items_with_only_features_are_ranked_for_those_who_like_them(world, clic
     users = world.log.users.id[world.log.users.id.isin(model.users.id)]
     pairs = pd.DataFrame({"who": users.repeat(len(new)).to_numpy(), "what": np.tile(new, len(users))})
     scores, truth = model.score(pairs).reshape(len(users), -1), world.truth.preference[np.ix_(users.index, new.index)]
-    assert np.mean([np.corrcoef(*own)[0, 1] for own in zip(scores, truth, strict=True)]) > 0.25
+    assert np.mean([np.corrcoef(*pair)[0, 1] for pair in zip(scores, truth, strict=True)]) > 0.25
     assert set(model.recommend("u1", k=5, allow=new).item) <= set(new)
 
 
@@ -113,7 +113,7 @@ def test_ids_come_back_as_given_from_a_saved_model_even_if_users_and_items_share
     fitted.save(tmp_path / "model")
     top = recause.load(tmp_path / "model").recommend(list(ids), k=5)
     assert top.equals(fitted.recommend(list(ids), k=5))
-    assert top.user.tolist() == [own for own in ids for _ in range(3)]
+    assert top.user.tolist() == [user for user in ids for _ in range(3)]
     assert set(top.item[:3].tolist()) == set(list(ids)[2:])
 
 

@@ -16,7 +16,7 @@ TEXT = ["00123", "123", "NA", "1e5", str(LONG), str(LONG + 1), "é", "=1+1"]
 def records(table):
     """Ids and ranks must be exact. Scores are sums of float32, whose last digit may differ between processes."""
     return [
-        {name: pytest.approx(own, rel=1e-5) if isinstance(own, float) else own for name, own in row.items()}
+        {name: pytest.approx(value, rel=1e-5) if isinstance(value, float) else value for name, value in row.items()}
         for row in table.to_dict("records")
     ]
 
@@ -55,7 +55,7 @@ def test_the_folder_has_no_pickle_and_its_own_example_is_answered(folders, serve
     assert not [path for path in folders[name].rglob("*") if path.suffix in (".pkl", ".pickle", ".pt")]
     requirements = (folders[name] / "requirements.txt").read_text()
     assert "torch==" in requirements
-    assert not any(own in requirements for own in ("+", "kedro", "recause"))
+    assert not any(unwanted in requirements for unwanted in ("+", "kedro", "recause"))
     example = json.loads((folders[name] / "serving_input_example.json").read_text())
     assert servers[name].post(json=example).json()["predictions"]
 

@@ -14,7 +14,10 @@ def planner(planned, tmp_path_factory):
 
 def evaluated(played, mode):
     steps = played.steps[played.steps["mode"] == mode]
-    return {f"u{user}": ([f"i{item}" for item in own.item], list(own.reward)) for user, own in steps.groupby("user")}
+    return {
+        f"u{user}": ([f"i{item}" for item in played.item], list(played.reward))
+        for user, played in steps.groupby("user")
+    }
 
 
 @pytest.mark.parametrize("mode", ["no_repeat", "free"])
@@ -28,7 +31,7 @@ def test_a_loaded_planner_plays_what_evaluation_played(planner, planned, mode):
             session.report(reward)
         assert session.over
 
-    cut = [(user, own, number % len(own[0])) for number, (user, own) in enumerate(sessions.items())]
+    cut = [(user, session, number % len(session[0])) for number, (user, session) in enumerate(sessions.items())]
     histories = [(user, items[:step], rewards[:step]) for user, (items, rewards), step in cut]
     expected = [items[step] for _, (items, _), step in cut]
     assert planner.next_items(*zip(*histories, strict=True), repeats=mode == "free") == expected

@@ -13,12 +13,12 @@ def test_recommend_is_a_plain_sort_of_unseen_items(shown, from_impressions, by):
     top = from_impressions.recommend(["u7", "u3"], k=10, by=by)
     assert list(top.columns) == ["user", "item", "rank", "score", "basis"]
     assert top.user.tolist() == ["u7"] * 10 + ["u3"] * 10
-    for user, own in top.groupby("user"):
+    for user, listed in top.groupby("user"):
         pairs = pd.DataFrame({"who": user, "what": sorted(set(shown.what) - set(shown.what[shown.who == user]))})
         best = pairs.assign(score=from_impressions.score(pairs, by=by)).nlargest(10, "score")
-        assert own.item.tolist() == best.what.tolist()
-        assert own.score.tolist() == pytest.approx(best.score.tolist(), rel=1e-5)
-        assert own["rank"].tolist() == list(range(1, 11))
+        assert listed.item.tolist() == best.what.tolist()
+        assert listed.score.tolist() == pytest.approx(best.score.tolist(), rel=1e-5)
+        assert listed["rank"].tolist() == list(range(1, 11))
     assert from_impressions.recommend(by=by).query("user == 'u7'").item.tolist() == top.item[:10].tolist()
 
 
