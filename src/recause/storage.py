@@ -64,6 +64,11 @@ def _values_checksum(values: Mapping[str, Any]) -> str:
 Migration = Callable[[dict[str, Any]], dict[str, Any]]
 
 
+def with_defaults(fields: dict[str, Any]) -> dict[str, Any]:
+    """The migration to a format that only adds fields with defaults."""
+    return fields
+
+
 class Stored(BaseModel):
     """A value that can be written to a folder and read back.
 

@@ -6,6 +6,8 @@ ITEM = "item"
 CLICK = "click"
 REWARD = "reward"  # a rating or a watch ratio
 TIME = "time"  # seconds since 1970; NaN where unknown
+ORDER = "order"  # optional: the row's place among its user's, for a log without times
+WEIGHT = "weight"  # optional: how much a click counts. It is 0 for a row that is no click, and negative for a dislike.
 
 # The vocabularies.
 ID = "id"  # as the source gives it
@@ -14,3 +16,4 @@ TRAITS = "traits"  # optional: more such strings, which describe it but do not m
 PLAYABLE = "playable"  # optional: whether the environment has true rewards for it
 
 SCHEMA = {USER: "int32", ITEM: "int32", CLICK: "bool", REWARD: "float32", TIME: "float64"}
+OPTIONAL_SCHEMA = {ORDER: "float64", WEIGHT: "float32"}

@@ -8,24 +8,27 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
-from recause.data.columns import CLICK, ID, ITEM, PLAYABLE, REWARD, SCHEMA, TAGS, TIME, USER
+from recause.data.columns import CLICK, ID, ITEM, OPTIONAL_SCHEMA, PLAYABLE, REWARD, SCHEMA, TAGS, TIME, USER
 from recause.errors import RecauseError
-from recause.storage import Stored
+from recause.storage import Stored, with_defaults
 
 
 class Log(Stored):
     """A log of what was shown to whom, and how it went. `users` and `items` map our indices to the source's ids."""
 
+    MIGRATIONS = (with_defaults,)  # 2 adds `features`, and the rows' order and weight
+
     rows: pd.DataFrame
     users: pd.DataFrame
     items: pd.DataFrame
     signals: pd.DataFrame | None = Field(None, description="Other measures of satisfaction, row for row")
+    features: dict[str, pd.DataFrame] = Field({}, description="The tables that describe users and items, with ids")
     counts: dict[str, int] = Field(default_factory=dict, description="Rows before and after each filter")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         found = {column: str(dtype) for column, dtype in self.rows.dtypes.items()}
-        if found != SCHEMA:
+        if not SCHEMA.items() <= found.items() <= (SCHEMA | OPTIONAL_SCHEMA).items():
             raise RecauseError(f"A log needs the columns {SCHEMA}, not {found}.")
         for column, names in ((USER, self.users), (ITEM, self.items)):
             if names[ID].isna().any() or not names[ID].is_unique:
@@ -88,7 +91,7 @@ class Log(Stored):
 
     def with_rows(self, rows: pd.DataFrame) -> Log:
         """Return a log of `rows` with the same vocabularies, and without signals or counts."""
-        return Log(rows=rows.reset_index(drop=True), users=self.users, items=self.items)
+        return Log(rows=rows.reset_index(drop=True), users=self.users, items=self.items, features=self.features)
 
 
 def _require(holds: np.ndarray, fault: str) -> None:

@@ -54,7 +54,7 @@ def _all_at_once(table: Table, users: Tensor, k: int, seen: Lists, barred: Tenso
         scores[seen.of(users[block])] = -torch.inf
         if barred is not None:
             scores.index_fill_(1, barred, -torch.inf)
-        values[block], items[block] = _top(scores, k)
+        values[block], items[block] = top_columns(scores, k)
     return values, items
 
 
@@ -86,7 +86,7 @@ def _by_stages(table: Factors, users: Tensor, k: int, seen: Lists, barred: Tenso
             owner, item = seen.of(users[row])
             inside = (column.index_select(0, item) >= 0).nonzero()[:, 0]
             scores[owner[inside], column[item[inside]]] = -torch.inf
-            new, places = _top(scores, min(k, len(stage)))
+            new, places = top_columns(scores, min(k, len(stage)))
             if start:
                 new, kept = torch.cat([values[row], new], dim=1).topk(k)
                 items[row] = torch.cat([items[row], stage[places]], dim=1).gather(1, kept)
@@ -127,7 +127,7 @@ def _blocks(rows: int, columns: int) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, rows, step))
 
 
-def _top(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
+def top_columns(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
     """Compute `topk` of scores [rows, items] faster, since `topk` is slow per score and a maximum is vectorised.
 
     The items are dealt into groups, and the k best lie in the k groups with the highest maxima.
