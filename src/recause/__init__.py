@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from recause.errors import RecauseError
+    from recause.serving.loading import load
     from recause.serving.recommender import Recommender
-    from recause.serving.saving import load
     from recause.training.fit import fit
 
 __all__ = ["RecauseError", "Recommender", "fit", "load"]
@@ -16,7 +16,7 @@ _HOMES = {
     "RecauseError": "errors",
     "Recommender": "serving.recommender",
     "fit": "training.fit",
-    "load": "serving.saving",
+    "load": "serving.loading",
 }
 
 

@@ -11,7 +11,7 @@ CAUSES = ["clicked", "liked_unshown", "shown_unliked", "neither"]
 @pytest.mark.parametrize("by", ["preference", "click"])
 def test_recommend_is_a_plain_sort_of_unseen_items(shown, from_impressions, by):
     top = from_impressions.recommend(["u7", "u3"], k=10, by=by)
-    assert list(top.columns) == ["user", "item", "rank", "score", "basis"]
+    assert list(top.columns) == ["user", "item", "rank", "score", "basis", "by"]
     assert top.user.tolist() == ["u7"] * 10 + ["u3"] * 10
     for user, listed in top.groupby("user"):
         pairs = pd.DataFrame({"who": user, "what": sorted(set(shown.what) - set(shown.what[shown.who == user]))})
@@ -149,7 +149,7 @@ def test_save_replaces_a_model_but_nothing_else(from_impressions, tmp_path):
         (lambda model: model.score(pd.DataFrame({"who": ["nobody"], "what": ["i1"]})), r"no user \['nobody'\]"),
         (lambda model: model.recommend([None]), "user id is missing"),
         (lambda model: model.recommend("u1", k=0), "k must be"),
-        (lambda model: model.recommend("u1", by="fame"), "by must be 'preference' or 'click'"),
+        (lambda model: model.recommend("u1", by="fame"), "by must be 'preference' or 'click' or 'next'"),
         (lambda model: model.similar_items("gone"), r"no item \['gone'\]"),
         (lambda model: model.underexposed_items(unlogged="unshown"), "clicks alone does not say"),
     ],

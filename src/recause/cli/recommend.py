@@ -12,6 +12,17 @@ _NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 _OUTPUTS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")
 
 
+def _weights(context: click.Context, option: click.Parameter, text: str | None) -> dict[str, float] | None:
+    try:
+        return (
+            {name: float(weight) for name, weight in (part.rsplit("=", 1) for part in text.split(","))}
+            if text
+            else None
+        )
+    except ValueError:
+        raise click.BadParameter("write them as view=1,buy=5.") from None
+
+
 @click.command()
 @click.argument("log", type=_FILE)
 @click.option("--out", required=True, type=_NEW_FILE, help=f"Where the lists go: {', '.join(_OUTPUTS)}.")
@@ -20,14 +31,28 @@ _OUTPUTS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")
 @click.option("--item", metavar="COLUMN", help="The items' ids.")
 @click.option("--label", metavar="COLUMN", help="Which rows were clicked, or their ratings; 'none' counts every row.")
 @click.option("--threshold", type=float, help="The lowest rating that counts as a click.  [default: 4 of 5, 8 of 10]")
+@click.option("--time", metavar="COLUMN", help="When each row happened; 'none' leaves the times out.")
+@click.option("--day-first", "--day_first", type=bool, metavar="true|false", help="For dates such as 01/02/2024.")
+@click.option("--order", metavar="COLUMN", help="The order of each user's rows, for a log without times.")
+@click.option("--event", metavar="COLUMN", help="The type of each row, such as view, cart or purchase.")
+@click.option("--weights", metavar="TYPE=N,...", callback=_weights, help="Of the event types: view=1,buy=5,dislike=-1.")
+@click.option("--weight", metavar="COLUMN", help="How much each row counts, such as a quantity.")
 @click.option("--encoding", default="utf-8", show_default=True, help="Of the text files.")
 @click.option("--user-features", type=_FILE, help="A table that describes users.")
 @click.option("--item-features", type=_FILE, help="A table that describes items, which may be new ones.")
+@click.option(
+    "--text-model", metavar="NAME", help="A sentence-embedding model for the items' text: a name or a folder."
+)
 @click.option("--random-rows", type=_FILE, help="Randomly exposed rows with a label. They choose the settings.")
 @click.option("--allow", type=_FILE, help="A list of the only items to recommend, one id on each line.")
 @click.option("--block", type=_FILE, help="A list of items never to recommend.")
 @click.option("--include-seen", is_flag=True, help="Also recommend items that the user has a row for.")
-@click.option("--by", default="preference", show_default=True, type=click.Choice(["preference", "click"]))
+@click.option(
+    "--by",
+    type=click.Choice(["preference", "click", "next"]),
+    help="The question to answer.  [default: next with times or an order, else preference]",
+)
+@click.option("--reasons", is_flag=True, help="Add a column that says why each item is listed.")
 @click.option("--model", default="auto", show_default=True)
 @click.option("--seed", default=0, show_default=True, type=click.IntRange(0))
 @click.option("--device", default="cpu", show_default=True, type=click.Choice(["auto", "cpu", "cuda"]))
@@ -58,8 +83,10 @@ def recommend(log: Path, out: Path, save_model: Path | None, report: Path | None
     model_named(options["model"])
     if save_model:
         require_replaceable(save_model)
-    console, named = Console(markup=False, highlight=False), ("user", "item", "label", "threshold", "encoding")
-    reading = Reading.parse({"time": "none", "reward": "none", **{name: options[name] for name in named}})
+    console = Console(markup=False, highlight=False)
+    reading = Reading.parse(
+        {"reward": "none", **{name: options[name] for name in Reading.model_fields.keys() & options}}
+    )
     with computing_on(options["device"]), console.status("Reading") as status:
         files = {name: options[name] for name in ("user_features", "item_features", "random_rows")}
         indexed, origin = read_user_log(log, reading, "--{}", **files)
@@ -68,9 +95,11 @@ def recommend(log: Path, out: Path, save_model: Path | None, report: Path | None
             for name in ("allow", "block")
         }
         status.update("Choosing settings and fitting")
-        model = fit_log(indexed, origin, options["model"], options["seed"], {})
+        model = fit_log(
+            indexed, origin, options["model"], options["seed"], {"by": options["by"], "text_model": reading.text_model}
+        )
         status.update("Ranking")
-        top = model.recommend(k=options["k"], include_seen=options["include_seen"], by=options["by"], **lists)
+        top = model.recommend(k=options["k"], include_seen=options["include_seen"], reasons=options["reasons"], **lists)
         if save_model:
             model.save(save_model)
         write_table(top.drop(columns="basis").astype({"score": "float32"}), out)
@@ -79,7 +108,7 @@ def recommend(log: Path, out: Path, save_model: Path | None, report: Path | None
                 draft.write_text(recommender_report(log.name, model, whole=True).html(), encoding="utf-8")
 
     print_report(recommender_report(log.name, model, whole=False), console)
-    console.print(f"\nWrote {len(top):,} recommendations to {out}", soft_wrap=True)
+    console.print(f"\nWrote {len(top):,} recommendations, by {model.settings['by']}, to {out}", soft_wrap=True)
     for title, path in (("Model", save_model), ("Report", report)):
         if path:
             console.print(f"{title}: {path}", soft_wrap=True)

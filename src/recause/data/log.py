@@ -79,10 +79,22 @@ class Log(Stored):
         )
         return self.with_rows(log_rows(user, item, click, reward, time))
 
-    def without_newcomers(self) -> Log:
-        """Drop the users and items at the end of the vocabularies that have features and no rows."""
-        users, items = self.users[: self.rows[USER].max() + 1], self.items[: self.rows[ITEM].max() + 1]
-        return self.model_copy(update={"users": users, "items": items})
+    def subset(self, users: np.ndarray, items: np.ndarray) -> Log:
+        """Keep the users and items at these rising indices, numbered anew, and the rows that have both."""
+        if (len(users), len(items)) == self.shape:
+            return self
+        user, item = (pd.Index(kept).get_indexer(self.rows[kind]) for kind, kept in ((USER, users), (ITEM, items)))
+        rows = self.rows.assign(**{USER: user.astype(np.int32), ITEM: item.astype(np.int32)})[(user >= 0) & (item >= 0)]
+        users_kept, items_kept = self.users.iloc[users], self.items.iloc[items]
+        return Log(
+            rows=rows.reset_index(drop=True),
+            users=users_kept.reset_index(drop=True),
+            items=items_kept.reset_index(drop=True),
+        )
+
+    def present(self, kind: str) -> np.ndarray:
+        """Return the indices of the users or the items that have a row."""
+        return np.flatnonzero(np.bincount(self.rows[kind]))
 
     def with_ids(self) -> pd.DataFrame:
         """Return the rows with the source's ids in place of our indices."""
@@ -92,6 +104,23 @@ class Log(Stored):
     def with_rows(self, rows: pd.DataFrame) -> Log:
         """Return a log of `rows` with the same vocabularies, and without signals or counts."""
         return Log(rows=rows.reset_index(drop=True), users=self.users, items=self.items, features=self.features)
+
+
+def crawlers(rows_per_user: np.ndarray) -> np.ndarray:
+    """Return which users have so many more rows than the rest that they would steer a model.
+
+    That takes 20 times the rows of the 90th percentile, and also 1% of the log: at least 200 rows, or any 10,000.
+    """
+    usual = np.quantile(rows_per_user[rows_per_user > 0], 0.9, method="lower")
+    return rows_per_user > max(20 * usual, np.clip(rows_per_user.sum() / 100, 200, 10_000))
+
+
+def withdrawn(pair_keys: np.ndarray, time: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Return which clicks a dislike of the same pair takes back: one at the same time, later, or at an unknown time."""
+    if not (disliked := weight < 0).any():
+        return disliked
+    latest = pd.Series(time[disliked]).fillna(np.inf).groupby(pair_keys[disliked]).max().reindex(pair_keys).to_numpy()
+    return (weight > 0) & (np.nan_to_num(time, nan=-np.inf, neginf=-np.inf) <= latest)
 
 
 def _require(holds: np.ndarray, fault: str) -> None:

@@ -166,6 +166,11 @@ def train(clicks: Clicks, config: ReCRecConfig, seed: int) -> Iterator[Epoch]:
     return descend(heads, loss, impressions.pairs if impressions else clicks, config)
 
 
+def nonclick_ratio_for(clicks: Clicks) -> float:
+    """Return a `nonclick_ratio` that suits the log. The sparser it is, the more weight its non-clicks need in all."""
+    return round(1.6 * (clicks.n_users * clicks.n_items / len(clicks)) ** 0.5, 1)
+
+
 def train_without_exposure(clicks: Clicks, config: WeightedConfig, seed: int) -> Iterator[Epoch]:
     loss = LogisticLoss(config.nonclick_weight(clicks))
     preference = preference_head(clicks, loss, config, devices.generator(seed))
@@ -202,11 +207,12 @@ _PAPER: Space = {
     "summation": ["auto"],
 }
 
+PER_ITEM = Model("recrec-i", ReCRecConfig, train, _SPACE)
 PERSONAL = Model("recrec-f", ReCRecFConfig, train, _SPACE)
 CONTROL = Model("recrec-no-exposure", WeightedConfig, train_without_exposure, WEIGHTED_SPACE)
 
 MODELS = [
-    Model("recrec-i", ReCRecConfig, train, _SPACE),
+    PER_ITEM,
     PERSONAL,
     Model("recrec-informed", InformedConfig, train_informed, _INFORMED),
     CONTROL,

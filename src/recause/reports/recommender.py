@@ -1,16 +1,30 @@
 """The report on one fitted recommender."""
 
+import numpy as np
 import pandas as pd
 
+from recause.data.splits import LOGGED
+from recause.ranking.ranker import BLEND, LEARNED
+from recause.ranking.two_stage import TwoStage
 from recause.reports.page import Picture, Report, Section, Table
 from recause.reports.tables import counts_table, number, span
 from recause.serving.check import CUTOFF
 from recause.serving.recommender import Recommender
 
+_QUESTIONS = {
+    "preference": "what each user would like if it were shown.",
+    "click": "what each user would click, given how often it is shown.",
+    "next": "what each user will take next.",
+}
 _TESTS = {
-    "holdout": "Randomly exposed rows",
-    "logged_weighted": "Held-out clicks, weighted",
-    "logged": "Held-out clicks, as logged",
+    "holdout": "randomly exposed rows",
+    "logged_weighted": "held-out clicks, weighted",
+    "logged": "held-out clicks",
+    "future": "the last tenth",
+    "future_repeats": "the same, with repeats",
+    "last": "last visits",
+    "last_repeats": "the same, with repeats",
+    "random": "a random fifth",
 }
 _BASES = {
     "exposure prior": "Clicks alone fix only preference times exposure. These figures rest on the assumption that "
@@ -31,7 +45,7 @@ def recommender_report(name: str, model: Recommender, whole: bool) -> Report:
         return Report(name, [data, _quality(model)])
     settings = pd.DataFrame({"Setting": model.settings.keys(), "Value": map(str, model.settings.values())})
     tables = [Table("Every setting", settings)]
-    if model.check:
+    if model.check and len(model.check.trials):
         tables.insert(
             0, Table("what the search tried", model.check.trials.round(4).astype(str).rename(columns=_title), True)
         )
@@ -43,30 +57,60 @@ def _title(name: str) -> str:
 
 
 def _quality(model: Recommender) -> Section:
-    name = model.settings["model"]
+    """Say which question the lists answer, and how each answer did against its rivals on held-out rows."""
+    by = model.settings["by"]
+    section = Section("Quality", [f"The lists are by {by}: {_QUESTIONS[by]}"])
+    if model.two_stage:
+        section.findings.extend(_rankers_used(model.two_stage))
     if model.check is None or model.check.comparison.empty:
-        return Section("Quality", [f"No clicks were held out, so {name} is not compared with popularity."])
+        section.findings.append(
+            f"No clicks were held out, so {model.settings['model']} is not compared with popularity."
+        )
+        return section
     rows = model.check.comparison
     cells = pd.DataFrame(
         {
+            "By": rows["by"],
             "Test": rows["protocol"].map(_TESTS),
             "Users": rows["users"].map("{:,}".format),
-            name: rows["model"].map("{:.4f}".format),
-            "Popularity": rows["popularity"].map("{:.4f}".format),
-            "Lead, 95% interval": [span(*ends, 4) for ends in zip(rows["ci_low"], rows["ci_high"], strict=True)],
+            "Ours": rows["model"].map("{:.4f}".format),
+            "Rival": rows["rival"],
+            "Theirs": rows["rival_ndcg"].map("{:.4f}".format),
+            "Lead, 95% interval": [span(*ends, 3) for ends in zip(rows["ci_low"], rows["ci_high"], strict=True)],
         }
     )
-    lead = rows.iloc[0]
-    verb = "beats" if lead["ci_low"] > 0 else "loses to" if lead["ci_high"] < 0 else "cannot be told apart from"
-    test = "randomly exposed rows" if lead["protocol"] == "holdout" else "held-out clicks, weighted to undo exposure"
-    notes = ["These rows neither trained the checked fit nor chose its settings."]
-    if lead["protocol"] != "holdout":
-        notes.append(
-            "Each click is ranked among all of its user's unseen items. The weighted test ranks by preference, and "
-            "gives more weight to clicks on rarely shown items. The other ranks by click probability, and also "
-            "rewards copying the old system. The model that you get was then fitted on all rows."
+    section.tables.append(Table(f"NDCG@{CUTOFF}", cells, True))
+    if len(answers := rows[rows["by"] == by]):
+        answers = answers[answers["protocol"] == answers["protocol"].iloc[0]]
+        verbs = np.select(
+            [answers["ci_low"] > 0, answers["ci_high"] < 0], ["beats", "loses to"], "cannot be told apart from"
         )
-    return Section("Quality", [f"On {test}, {name} {verb} popularity."], notes, [Table(f"NDCG@{CUTOFF}", cells, True)])
+        clauses = "; ".join(f"{verb} {', '.join(names)}" for verb, names in answers["rival"].groupby(verbs))
+        subject = "the ranker" if by == "next" else model.settings["model"]
+        section.findings.insert(1, f"On {_TESTS[answers['protocol'].iloc[0]]}, {subject} {clauses}.")
+    section.notes.append(
+        "These rows neither trained the checked fit nor chose its settings. "
+        "The model that you get was then fitted on all rows."
+    )
+    if rows["protocol"].isin(LOGGED).any():
+        section.notes.append(
+            "Each held-out click is ranked among all of its user's unseen items. The weighted test gives more weight "
+            "to clicks on rarely shown items. The others also reward copying the old system."
+        )
+    return section
+
+
+def _rankers_used(two_stage: TwoStage) -> list[str]:
+    rankers, has_repeats = two_stage.rankers, "repeats" in two_stage.signals.by_name
+    lines = [f"Its signals are {', '.join(two_stage.signals.by_name)}."]
+    for lists, ranker in [("lists of unseen items", rankers.unseen), ("lists with seen items", rankers.with_seen)][
+        : 1 + has_repeats
+    ]:
+        if ranker.name == BLEND:
+            return [*lines, "The log is too small to train a ranker, so next is a fixed blend of them."]
+        if ranker.name != LEARNED:
+            lines.append(f"The ranker did not beat {ranker.name}, so next uses {ranker.name} for {lists}.")
+    return lines
 
 
 def exposure_sections(model: Recommender) -> list[Section]:

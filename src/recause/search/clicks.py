@@ -12,6 +12,7 @@ from recause.errors import RecauseError
 from recause.evaluation.validation import ClickObjective
 from recause.models.core.clicks import Clicks
 from recause.models.core.model import Model
+from recause.models.recrec import nonclick_ratio_for
 from recause.search.coordinate import Axes, coordinate_search, search_axes
 from recause.search.space import SearchAxis
 from recause.search.trials import Settings, Trials, Validation
@@ -38,8 +39,7 @@ def recrec_axes(clicks: Clicks) -> Axes:
         axes["feature_share"] = SearchAxis([0.0, 0.2, 0.4, 0.6], 0.4)
     if clicks.item_features:
         axes["feature_scale"] = SearchAxis([0.0, 0.7, 1.4], 0.0)
-    # The sparser the log, the more weight its non-clicks need in all.
-    ratio = round(1.6 * (clicks.n_users * clicks.n_items / len(clicks)) ** 0.5, 1)
+    ratio = nonclick_ratio_for(clicks)
     quick = {"nonclick_ratio": ratio, "bias_regularization": 3, "activity_power": 1, "learning_rate": 1, "epochs": 24}
     return axes | {key: SearchAxis.fixed(value) for key, value in quick.items()}
 

@@ -5,11 +5,14 @@ import pandas as pd
 from recause.storage import Stored
 
 CUTOFF = 10
+COMPARISON = ["protocol", "users", "model", "popularity", "lead", "ci_low", "ci_high", "by", "rival", "rival_ndcg"]
 
 
 class Check(Stored):
-    """`comparison` has a row for each protocol: the NDCG@10 of the model and of popularity, and their paired lead.
+    """The evidence that comes with a fit.
 
+    `comparison` has a row for each question (`by`), protocol and `rival`. `model`, `popularity` and `rival_ndcg` are
+    NDCG@10, and `lead` is the model's over the rival's on the same users, with its 95% interval.
     `reliability` sets the predicted preference against the share of shown rows that were clicked.
     """
 

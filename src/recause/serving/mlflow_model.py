@@ -11,9 +11,9 @@ import pandas as pd
 
 from recause.dependencies import installed_versions, needing_extra
 from recause.errors import RecauseError
+from recause.serving.loading import load
 from recause.serving.planner import Planner
 from recause.serving.recommender import Recommender
-from recause.serving.saving import load
 from recause.serving.services import Column, service_for
 
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")  # read when mlflow is imported

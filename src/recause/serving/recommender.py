@@ -1,9 +1,9 @@
 """A fitted model that speaks in the user's own ids."""
 
 from collections.abc import Hashable, Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Integral
-from typing import Any, get_args
+from typing import Any, Literal, cast, get_args
 
 import numpy as np
 import pandas as pd
@@ -12,26 +12,55 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from recause.data.columns import ITEM, USER
-from recause.data.user_log.frames import Columns, column
+from recause.data.log import Log
 from recause.data.user_log.ids import look_up
+from recause.data.user_log.roles import Columns, column
 from recause.errors import RecauseError
-from recause.models.core.pairs import Lists, Pairs
-from recause.models.core.scorers import Factors, Ranking, Scorer
-from recause.models.core.top import Best, best_items
+from recause.models.core.pairs import Lists
+from recause.models.core.scorers import Factors, Ranking, Scorer, Table
+from recause.models.core.top import best_items
 from recause.models.recrec import Unlogged, causes
+from recause.ranking.two_stage import TwoStage
 from recause.serving.check import Check
+from recause.serving.history import History, joined_lists
 from recause.serving.newcomers import FoldIn
 from recause.serving.saving import Saved, on_its_device
+from recause.signals.core.events import Events
 
 Ids = Iterable[Hashable] | Hashable
+Question = Literal["preference", "click", "next"]
 
 MOST_RECOMMENDATIONS = 500_000_000
 _BASES = pd.array(["fitted", "history", "fallback"], dtype="str")
+_QUESTIONS = pd.array(get_args(Question), dtype="str")
 _USERS_FOR_SIMILARITY = 256
 _PAIRS_FOR_EXPOSURE = 1 << 23
 
 
+def _with_questions(fields: dict[str, Any]) -> dict[str, Any]:
+    """Format 2 adds the log, the two stages, the default question, and a rival to each row of the check."""
+    if check := fields["check"]:
+        table = check["comparison"]
+        by = np.where(table["protocol"] == "logged", "click", "preference")
+        check = check | {"comparison": table.assign(by=by, rival="popularity", rival_ndcg=table["popularity"])}
+    return fields | {
+        "check": check,
+        "settings": fields["settings"] | {"by": "preference"},
+        "log": None,
+        "two_stage": None,
+    }
+
+
 class Recommender(Saved):
+    """A fitted model. `by` picks the question that it answers, and defaults to `settings["by"]`.
+
+    - `preference`: would the user like the item if it were shown?
+    - `click`: would they click it, given how often it is shown?
+    - `next`: what will they take next? Only a model with a ranker answers this.
+    """
+
+    MIGRATIONS = (_with_questions,)
+
     settings: dict[str, Any]
     columns: Columns
     scorer: Scorer
@@ -39,9 +68,12 @@ class Recommender(Saved):
     shown: Lists | None  # with impressions: every logged pair
     counts: dict[str, int]  # what was read, and by which rules
     check: Check | None  # None if nothing was held out
+    log: Log | None  # for `update` and `next`. Format 1 did not keep it.
+    two_stage: TwoStage | None
 
     def __repr__(self) -> str:
-        return f"<Recommender {self.settings['model']}: {len(self.users):,} users, {len(self.items):,} items>"
+        sizes = f"{len(self.users):,} users, {len(self.items):,} items"
+        return f"<Recommender {self.settings['model']}: {sizes}, by {self.settings['by']}>"
 
     __str__ = __repr__
 
@@ -55,46 +87,64 @@ class Recommender(Saved):
         include_seen: bool = False,
         allow: Ids | None = None,
         block: Ids | None = None,
-        by: Ranking = "preference",
+        by: Question | None = None,
+        reasons: bool = False,
     ) -> pd.DataFrame:
-        """Each user's `k` best items that they have not seen: user, item, rank, score, basis.
+        """Return each user's `k` best items: user, item, rank, score, basis, by.
 
-        `history` has more rows like the log's, and its users are folded in with no refit. `basis` is "fitted",
-        "history", or "fallback" for an unknown user with no known click. `users=None` means those of `history`,
-        or else all.
+        `basis` is "fitted", "history", or "fallback" for an unknown user with no known click.
+
+        Args:
+            users: By default those of `history`, or else all.
+            history: Further rows like the log's, which take effect with no refit.
+            include_seen: Also list items that the user has a row for.
+            allow: The only items to list.
+            block: Items never to list.
+            reasons: Add a column `reason`, with what most raised each item's score.
         """
-        _require_choice("by", by, Ranking)
+        by = self._question(by)
         if users is None and history is not None:
             users = column(history, self.columns.user).unique()
         asked = self._ids[USER] if users is None else pd.Index(_listed(users), tupleize_cols=False)
         _require_k(k, len(asked), len(self.items))
         index = np.arange(len(asked)) if users is None else look_up(self._ids[USER], asked, USER)
-        barred = self._barred(allow, block)
-
-        def best(scorer: Scorer, user: Tensor, seen: Lists) -> Best:
-            table = scorer.table(by)
-            found = best_items(table, user, k, Lists.empty(seen.shape) if include_seen else seen, barred)
-            return found._replace(value=table.natural(found.value))
-
-        basis = np.where(index < 0, 2, 0)
-        if history is not None:
-            basis[asked.isin(column(history, self.columns.user))] = 2
-        fitted, others = np.flatnonzero(basis == 0), np.flatnonzero(basis)
-        parts = [(fitted, best(self.scorer, torch.as_tensor(index[fitted]), self._seen))]
-        if len(others):
-            clicked, seen = self._histories(asked[others], index[others], history)
-            basis[others[clicked.starts.diff().numpy(force=True) > 0]] = 1
-            parts.append((others, best(self._fold_in(clicked), torch.arange(len(others)), seen)))
-        row, place, item, score = _in_order(parts)
+        given = None if history is None else History.read(history, self.columns, asked, self._ids[ITEM])
+        rank = self._rank_next if by == "next" else partial(self._rank_by_scorer, by)
+        (row, place, item, score, *words), changed = rank(
+            index, given, k, include_seen, self._barred(allow, block), reasons
+        )
         table = {USER: asked.array.take(row), ITEM: self._ids[ITEM].array.take(item), "rank": place + 1, "score": score}
-        return pd.DataFrame({**table, "basis": _BASES.take(basis[row])}, copy=False)
+        table["basis"] = _BASES.take(np.where(changed, 1, 2 * (index < 0))[row])
+        table["by"] = _QUESTIONS.take(np.full(len(row), get_args(Question).index(by)))
+        return pd.DataFrame(
+            table | ({"reason": pd.array(words[0].tolist(), dtype="str")} if reasons else {}), copy=False
+        )
 
     @on_its_device
-    def score(self, pairs: pd.DataFrame, *, by: Ranking = "preference") -> np.ndarray:
-        """One score for each row of `pairs`, which has the user and item columns of the log."""
-        _require_choice("by", by, Ranking)
-        table = self.scorer.table(by)
-        return table.natural(table.at(*self._pairs(pairs))).numpy(force=True)
+    def score(self, pairs: pd.DataFrame, *, by: Question | None = None) -> np.ndarray:
+        """Return a score for each row of `pairs`, which has the user and item columns of the log."""
+        by, (user, item) = self._question(by), self._pairs(pairs)
+        if by == "next" and self.two_stage:
+            users, row = np.unique(user.numpy(force=True), return_inverse=True)
+            return self.two_stage.score(self._events.of_users(users), row, item.numpy(force=True))
+        table = self.scorer.table(cast(Ranking, by))
+        return table.natural(table.at(user, item)).numpy(force=True)
+
+    @on_its_device
+    def update(
+        self,
+        rows: pd.DataFrame,
+        *,
+        user_features: pd.DataFrame | None = None,
+        item_features: pd.DataFrame | None = None,
+    ) -> Recommender:
+        """Return a model that has also learned from these rows, with the same settings and ranker, and no search.
+
+        Rows that the model already has are skipped. The tables of features may describe new or known ids.
+        """
+        from recause.training.update import updated
+
+        return updated(self, rows, {USER: user_features, ITEM: item_features})
 
     @on_its_device
     def explain(self, pairs: pd.DataFrame, *, unlogged: Unlogged | None = None) -> pd.DataFrame:
@@ -161,7 +211,7 @@ class Recommender(Saved):
         """People rate only some of what they see, but a log of impressions has all that was shown."""
         if given is None:
             return "unshown" if self.shown and self.columns.threshold is None else "unknown"
-        _require_choice("unlogged", given, Unlogged)
+        require_choice("unlogged", given, Unlogged)
         if given == "unshown" and not self.shown:
             raise RecauseError("A log of clicks alone does not say what was unshown.")
         return given
@@ -190,38 +240,92 @@ class Recommender(Saved):
     def _pairs(self, pairs: pd.DataFrame) -> tuple[Tensor, Tensor]:
         return self._known(USER, column(pairs, self.columns.user)), self._known(ITEM, column(pairs, self.columns.item))
 
-    def _barred(self, allow: Ids | None, block: Ids | None) -> Tensor | None:
-        """Items that the model does not know are ignored in both."""
+    def _barred(self, allow: Ids | None, block: Ids | None) -> np.ndarray | None:
+        """Return [items] of bool. Items that the model does not know are ignored in both lists."""
         if allow is None and block is None:
             return None
         barred = np.full(len(self.items) + 1, allow is not None)  # the last place takes the unknown
         for ids, value in ((allow, False), (block, True)):
             if ids is not None:
                 barred[look_up(self._ids[ITEM], _listed(ids), ITEM)] = value
-        return torch.as_tensor(np.flatnonzero(barred[:-1]))
+        return barred[:-1]
 
-    def _histories(self, asked: pd.Index, index: np.ndarray, history: pd.DataFrame | None) -> tuple[Lists, Lists]:
-        """What each of these users clicked and saw, in the log and in `history`."""
-        rows = pd.DataFrame({"row": [], ITEM: [], "click": []}).astype({"row": int, ITEM: int, "click": bool})
-        if history is not None and len(history):
-            labelled = self.columns.label in history.columns
-            new = {
-                USER: column(history, self.columns.user).to_numpy(object),
-                ITEM: look_up(self._ids[ITEM], column(history, self.columns.item), ITEM),
-                "click": self.columns.outcomes(history)[0] if labelled else True,
-            }
-            rows = pd.DataFrame({USER: asked.to_numpy(object), "row": range(len(asked))}).merge(
-                pd.DataFrame(new).query("item >= 0")
+    def _question(self, by: Question | None) -> Question:
+        by = self.settings["by"] if by is None else by
+        require_choice("by", by, Question)
+        if by == "next" and not self.two_stage:
+            raise RecauseError(
+                "This model has no ranker to answer by='next'. Fit the model auto with time, order or by='next'."
             )
-        known = np.flatnonzero(index >= 0)
+        return by
 
-        def joined(logged: Lists, more: pd.DataFrame) -> Lists:
-            row, item = (own.numpy(force=True) for own in logged.of(torch.as_tensor(index[known])))
-            return Pairs(
-                np.append(known[row], more["row"]), np.append(item, more[ITEM]), (len(asked), len(self.items))
-            ).lists
+    @cached_property
+    def _events(self) -> Events:
+        assert self.log and self.two_stage
+        return Events.of(self.log.rows, self.log.shape, self.two_stage.signals.clock, self.columns.threshold)
 
-        return joined(self.clicked, rows[rows["click"]]), joined(self._seen, rows)
+    @cached_property
+    def _item_names(self) -> np.ndarray:
+        return self._ids[ITEM].astype(str).to_numpy().astype(np.dtypes.StringDType())
+
+    def _rank_next(
+        self,
+        index: np.ndarray,
+        given: History | None,
+        k: int,
+        include_seen: bool,
+        barred: np.ndarray | None,
+        reasons: bool,
+    ) -> tuple[list[np.ndarray], np.ndarray]:
+        """Return the columns of the lists, and whether each user has a new click in `given`."""
+        assert self.two_stage
+        logged = self._events.of_users(index)
+        events = given.joined_events(logged) if given else logged
+        best, words = self.two_stage.best(events, k, include_seen, barred, self._item_names if reasons else None)
+        columns = [part.numpy() for part in best] + ([] if words is None else [words])
+        return columns, events.clicks.per_user != logged.clicks.per_user
+
+    def _rank_by_scorer(
+        self,
+        by: Ranking,
+        index: np.ndarray,
+        given: History | None,
+        k: int,
+        include_seen: bool,
+        barred: np.ndarray | None,
+        reasons: bool,
+    ) -> tuple[list[np.ndarray], np.ndarray]:
+        """The same for preference and clicks. Users who are unknown or have further rows are folded in."""
+        table, off_limits = self.scorer.table(by), None if barred is None else torch.as_tensor(np.flatnonzero(barred))
+
+        def best(places: np.ndarray, table: Table, user: Tensor, clicked: Lists, seen: Lists) -> list[np.ndarray]:
+            found = best_items(table, user, k, Lists.empty(seen.shape) if include_seen else seen, off_limits)
+            row, *rest = (part.numpy(force=True) for part in found._replace(value=table.natural(found.value)))
+            words = [self._scorer_reasons(by, clicked, user[found.row], found.item)] if reasons else []
+            return [places[row], *rest, *words]
+
+        further = index < 0
+        if given:
+            further[given.rows[USER]] = True
+        fitted, others, changed = np.flatnonzero(~further), np.flatnonzero(further), np.zeros(len(index), dtype=bool)
+        columns = best(fitted, table, torch.as_tensor(index[fitted]), self.clicked, self._seen)
+        if len(others):
+            clicked, seen = (
+                joined_lists(lists, index, others, given, only_clicks)
+                for lists, only_clicks in ((self.clicked, True), (self._seen, False))
+            )
+            known = torch.as_tensor(index[others])
+            before = (self.clicked.starts[known + 1] - self.clicked.starts[known]) * (known >= 0)
+            changed[others] = (clicked.starts.diff() > before).numpy(force=True)
+            folded = best(others, self._fold_in(clicked, known).table(by), torch.arange(len(others)), clicked, seen)
+            columns = [np.concatenate(parts) for parts in zip(columns, folded, strict=True)]
+            order = columns[0].argsort(kind="stable")
+            columns = [part[order] for part in columns]
+        return columns, changed
+
+    def _scorer_reasons(self, by: Ranking, clicked: Lists, user: Tensor, item: Tensor) -> np.ndarray:
+        sources = self._fold_in.strongest_clicks(by, clicked, user, item).numpy(force=True)
+        return np.where(sources >= 0, "because you took " + self._item_names[sources], "widely liked")
 
 
 def _listed(ids: Any) -> Any:
@@ -232,16 +336,6 @@ def _listed(ids: Any) -> Any:
     return list(ids) if pd.api.types.is_list_like(ids) else [ids]
 
 
-def _in_order(parts: list[tuple[np.ndarray, Best]]) -> list[np.ndarray]:
-    """Lists for some of the asked users each -> the columns of one list in the order asked."""
-    columns = [[rows[best.row.numpy(force=True)], *(own.numpy(force=True) for own in best[1:])] for rows, best in parts]
-    if len(columns) == 1:
-        return columns[0]
-    joined = [np.concatenate(own) for own in zip(*columns, strict=True)]
-    order = joined[0].argsort(kind="stable")
-    return [own[order] for own in joined]
-
-
 def _require_k(k: int, lists: int, items: int) -> None:
     if isinstance(k, bool) or not isinstance(k, Integral) or k < 1:
         raise RecauseError(f"k must be a whole number from 1 up, not {k!r}.")
@@ -249,6 +343,6 @@ def _require_k(k: int, lists: int, items: int) -> None:
         raise RecauseError(f"One call gives at most {MOST_RECOMMENDATIONS:,} rows. Ask for fewer users, or a lower k.")
 
 
-def _require_choice(name: str, value: str, choices: Any) -> None:
+def require_choice(name: str, value: str, choices: Any) -> None:
     if value not in get_args(choices):
         raise RecauseError(f"{name} must be {' or '.join(map(repr, get_args(choices)))}, not {value!r}.")

@@ -1,11 +1,11 @@
-"""Saving and loading what users hold: a recommender or a planner."""
+"""Saving what users hold: a recommender or a planner."""
 
 import json
 import os
 import re
+import shutil
 from collections.abc import Callable
 from functools import cached_property, wraps
-from importlib import import_module
 from pathlib import Path
 from secrets import token_hex
 from tempfile import TemporaryDirectory
@@ -22,8 +22,8 @@ from recause.data.user_log.ids import look_up
 from recause.errors import RecauseError
 from recause.storage import CONTENTS, Stored, seal, stored_kind, tagged
 
-_MODULES = {"Recommender": "recause.serving.recommender", "Planner": "recause.serving.planner"}
-_LOCK = ".save-lock"
+MODULES = {"Recommender": "recause.serving.recommender", "Planner": "recause.serving.planner"}
+_LOCK, _DRAFT = ".save-lock", ".save-draft"
 _TAGGED = re.compile(r".+\.save-[0-9a-f]{12}\.(parquet|safetensors)")
 
 
@@ -41,16 +41,17 @@ class Saved(Stored):
         """
         target = Path(folder).resolve()
         require_replaceable(target)
+        if stored_kind(contents_of(target)) or target.is_mount():
+            _replace_model(self, target)
+            return
         target.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=f".{target.name}-", dir=target.parent) as scratch:
-            draft = Path(scratch, "new")
-            self.write(draft)
+            self.write(Path(scratch, "new"))
             try:
-                draft.rename(target)
-            except OSError:
-                if not target.is_dir():
-                    raise
-                _replace_model(target, draft)
+                Path(scratch, "new").rename(target)
+            except OSError:  # another save got there first
+                require_replaceable(target)
+                _replace_model(self, target)
 
     @cached_property
     def _ids(self) -> dict[str, pd.Index]:
@@ -78,50 +79,41 @@ def on_its_device[S: Saved, **P, R](method: Callable[Concatenate[S, P], R]) -> C
     return moved
 
 
-def load(folder: str | os.PathLike[str], *, device: devices.Device = "cpu") -> Any:
-    """Open a saved `Recommender` or `Planner`. It is safe to call while another process saves to the folder."""
-    folder = Path(folder)
-    while True:
-        contents = _contents(folder)
-        kind = kind if (kind := stored_kind(contents)) in _MODULES else "Recommender"  # whose `read` says what is wrong
-        try:
-            with devices.computing_on(device):
-                return getattr(import_module(_MODULES[kind]), kind).read(folder)
-        except RecauseError:
-            if _contents(folder) == contents:  # otherwise a save has replaced the files, so read the new ones
-                raise
-
-
 def require_replaceable(folder: Path) -> None:
-    """Refuse a path that holds anything but a saved model, or what a stopped save left beside one."""
+    """Refuse a path that holds anything but a saved model, or what a stopped save left there."""
     while folder.exists():
-        contents, ours = _contents(folder), set()
-        if stored_kind(contents) in _MODULES:
+        contents, ours = contents_of(folder), {_LOCK, _DRAFT}
+        if stored_kind(contents) in MODULES:
             header = json.loads(contents)
-            ours = {CONTENTS, _LOCK, *header["files"], *header.get("replaced", [])}
-        if folder.is_dir() and all(name in ours or (ours and _TAGGED.fullmatch(name)) for name in _names(folder)):
+            ours |= {CONTENTS, *header["files"], *header.get("replaced", [])}
+        if folder.is_dir() and all(name in ours or _TAGGED.fullmatch(name) for name in _names(folder)):
             return
-        if _contents(folder) == contents:
+        if contents_of(folder) == contents:
             raise RecauseError(f"{folder} holds something other than a saved model, so it is left as it is.")
 
 
-def _replace_model(target: Path, draft: Path) -> None:
-    """Move the draft's files in under new names, switch contents.json to them, and only then delete the old ones.
+def _replace_model(model: Saved, target: Path) -> None:
+    """Add the model's files under new names, switch contents.json to them, and only then delete the old ones.
 
-    Swapping the folders would take two renames, and between them there would be no model.
+    Swapping two folders would take two renames, and between them there would be no model.
     """
     from filelock import FileLock
 
-    header, tag = json.loads(_contents(draft)), f".save-{token_hex(6)}"
-    del header["checksum"]
-    require_replaceable(target)
+    draft, tag = target / _DRAFT, f".save-{token_hex(6)}"
     with FileLock(target / _LOCK):  # so that two saves do not delete each other's files
+        shutil.rmtree(draft, ignore_errors=True)
         replaced = sorted(_names(target) - {CONTENTS, _LOCK})
-        for name in header["files"]:
-            (draft / name).rename(target / tagged(name, tag))
-        files = {tagged(name, tag): checksum for name, checksum in header["files"].items()}
-        (draft / CONTENTS).write_text(seal(header | {"files": files, "tag": tag, "replaced": replaced}), "utf-8")
-        (draft / CONTENTS).replace(target / CONTENTS)
+        try:
+            model.write(draft)
+            header = json.loads(contents_of(draft))
+            del header["checksum"]
+            for name in header["files"]:
+                (draft / name).rename(target / tagged(name, tag))
+            files = {tagged(name, tag): checksum for name, checksum in header["files"].items()}
+            (draft / CONTENTS).write_text(seal(header | {"files": files, "tag": tag, "replaced": replaced}), "utf-8")
+            (draft / CONTENTS).replace(target / CONTENTS)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
         for name in replaced:
             (target / name).unlink()
 
@@ -130,7 +122,7 @@ def _names(folder: Path) -> set[str]:
     return {path.name for path in folder.iterdir()}
 
 
-def _contents(folder: Path) -> bytes:
+def contents_of(folder: Path) -> bytes:
     try:
         return (folder / CONTENTS).read_bytes()
     except OSError:

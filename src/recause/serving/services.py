@@ -103,15 +103,28 @@ class RecommenderService:
         self.inputs = [user, item, Column("history"), Column("allow"), Column("block")]
         chances = ["score", "preference", "exposure", "clicked", "liked_unshown", "shown_unliked", "neither"]
         self.outputs = [user, item._replace(required=True), item._replace(name="similar"), Column("rank", int)]
-        self.outputs += [*(Column(name, float) for name in chances), Column("basis", str)]
-        self.defaults: dict[str, Any] = {"task": "recommend", "k": 10, "include_seen": False, "by": "preference"}
+        self.outputs += [
+            *(Column(name, float) for name in chances),
+            Column("basis", str),
+            Column("by", str),
+            Column("reason", str),
+        ]
+        self.defaults: dict[str, Any] = {
+            "task": "recommend",
+            "k": 10,
+            "include_seen": False,
+            "by": model.settings["by"],
+            "reasons": False,
+        }
 
     def example(self) -> pd.DataFrame:
         return pd.DataFrame({USER: self._users.write(self._model.users[ID][:1])})
 
-    def answer(self, rows: pd.DataFrame, task: str, k: int, include_seen: bool, by: Any) -> pd.DataFrame:
+    def answer(self, rows: pd.DataFrame, task: str, k: int, include_seen: bool, by: Any, reasons: bool) -> pd.DataFrame:
         tasks: dict[str, Callable[[], pd.DataFrame]] = {
-            "recommend": lambda: self._recommend(rows, k=self._bounded(rows, k), include_seen=include_seen, by=by),
+            "recommend": lambda: self._recommend(
+                rows, k=self._bounded(rows, k), include_seen=include_seen, by=by, reasons=reasons
+            ),
             "score": lambda: self._score(self._pairs(rows), by),
             "explain": lambda: self._model.explain(self._pairs(rows)),
             "similar_items": lambda: self._model.similar_items(
@@ -144,7 +157,7 @@ class RecommenderService:
         return pd.concat(tables, ignore_index=True) if len(tables) > 1 else tables[0]
 
     def _score(self, pairs: pd.DataFrame, by: Any) -> pd.DataFrame:
-        return pairs.set_axis([USER, ITEM], axis=1).assign(score=self._model.score(pairs, by=by))
+        return pairs.set_axis([USER, ITEM], axis=1).assign(score=self._model.score(pairs, by=by), by=by)
 
     def _pairs(self, rows: pd.DataFrame) -> pd.DataFrame:
         return self._frame(self._users.read(_column(rows, USER)), self._items.read(_column(rows, ITEM)))

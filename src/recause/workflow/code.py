@@ -81,7 +81,7 @@ def module_hash(module: str) -> str:
 @cache
 def platform_hash() -> str:
     """Hash what every node depends on: this package's source, and the versions of Python and each required library."""
-    versions = platform.python_version_tuple()[:2], installed_versions("workflow")
+    versions = platform.python_version_tuple()[:2], installed_versions("workflow", "embeddings")
     return sha256(repr([_hash(_under("recause.workflow")), versions]).encode()).hexdigest()[:16]
 
 

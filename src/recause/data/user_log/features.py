@@ -1,12 +1,59 @@
-"""Turning a table that describes users or items into tags."""
+"""Turning a table that describes users or items into tags, traits and vectors."""
+
+import re
 
 import numpy as np
 import pandas as pd
 
+from recause.data.columns import ID
 from recause.data.user_log.names import USUAL, plain
-from recause.data.user_log.values import maybe_numbers
+from recause.data.user_log.values import maybe_numbers, require
+from recause.errors import RecauseError
 
 _BINS = 8
+_FEWEST_NUMBERED = 8  # columns such as e0, e1... that make one vector
+_VECTOR = r"\s*\[[-+\deE,\s]*\.[-+\d.eE,\s]*\]\s*"
+
+
+def tidy_features(table: pd.DataFrame) -> pd.DataFrame:
+    """Return a table that can be stored. Each column holds numbers, text, or (as objects) vectors of one length."""
+    table = table.rename(columns=lambda name: f"{name}_" if name == ID else str(name)).reset_index(drop=True)
+    if not table.columns.is_unique:
+        raise RecauseError(f"Several columns of features are named {table.columns[table.columns.duplicated()][0]!r}.")
+    for prefix, names in table.columns.groupby(table.columns.str.replace(r"\d+$", "#", regex=True)).items():
+        if (
+            len(names) >= _FEWEST_NUMBERED
+            and np.isfinite(values := np.stack([maybe_numbers(table[name]) for name in names], 1)).all()
+            and (values % 1).any()
+        ):
+            table = table.drop(columns=names).assign(**{prefix: list(values)})
+    return pd.DataFrame({name: _tidy(column) for name, column in table.items()}, table.index)
+
+
+def _tidy(column: pd.Series) -> pd.Series:
+    given = column.dropna()
+    if given.empty or pd.api.types.is_numeric_dtype(column):
+        return column if len(given) else column.astype(float)
+    if isinstance(first := given.iloc[0], str) and re.fullmatch(_VECTOR, first):
+        require(given.astype(str).str.fullmatch(_VECTOR), given, "a vector, such as [0.1, 0.2]")
+        given = given.map(lambda text: np.array(re.findall(r"[^][,\s]+", text), np.float32))
+    if pd.api.types.is_list_like(first := given.iloc[0]) and np.asarray(first).dtype.kind == "f" and len(first) > 1:
+        fits = given.map(lambda vector: np.shape(vector) == np.shape(first) and np.isfinite(vector).all())
+        require(fits, given, f"a vector of {len(first)} finite numbers")
+        return given.map(lambda vector: np.asarray(vector, np.float32)).reindex(column.index)
+    joined = given.map(lambda cell: "|".join(map(str, cell)) if pd.api.types.is_list_like(cell) else cell)
+    return joined.astype(str).reindex(column.index)
+
+
+def texts(table: pd.DataFrame) -> pd.Series:
+    """Return each row's text: that of all the columns of a tidy table that hold no amounts, ids or vectors."""
+    names = [
+        name for name, column in table.items() if column.dtype == "str" and not plain(name).endswith(("id", "code"))
+    ]
+    columns = [table[name].fillna("") for name in names if not _is_amount(table[name].dropna())]
+    return pd.Series(
+        [". ".join(filter(None, cells)).replace("|", ", ") for cells in zip(*columns, strict=True)] or "", table.index
+    )
 
 
 def describe(table: pd.DataFrame, entry: np.ndarray, count: int) -> tuple[list[list[str]], list[list[str]]]:
@@ -17,6 +64,8 @@ def describe(table: pd.DataFrame, entry: np.ndarray, count: int) -> tuple[list[l
     tags: list[pd.Series] = []
     traits: list[pd.Series] = []
     for name, column in table.set_axis(entry).items():
+        if column.dtype == object:  # vectors
+            continue
         column = column.dropna()
         if plain(name) in USUAL["tags"]:
             tags.append(_parts(column, r"[|,;]"))
@@ -33,7 +82,7 @@ def _parts(column: pd.Series, separator: str) -> pd.Series:
 
 
 def _is_amount(column: pd.Series) -> bool:
-    if pd.api.types.is_list_like(column.iloc[0]) or plain(column.name).endswith(("id", "code")):
+    if plain(column.name).endswith(("id", "code")):
         return False
     return bool(np.isfinite(maybe_numbers(column)).mean() > 0.9)  # the rest are spellings of "unknown"
 

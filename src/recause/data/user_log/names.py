@@ -11,10 +11,14 @@ from recause.errors import RecauseError
 _USERS = ["user", "customer", "visitor", "member", "account", "client", "viewer", "reader"]
 _ITEMS = ["item", "product", "video", "movie", "article", "track", "song", "book", "content", "photo"]
 _CLICKS = ["click", "clicked", "clicks", "isclick", "isclicked", "label", "liked"]
+_EVENTS = ["event", "eventtype", "action"]
 USUAL = {
     "user": [*(name + end for name in _USERS for end in ("id", "")), "uid", "username"],
     "item": [*(name + end for name in _ITEMS for end in ("id", "")), "iid", "sku", "asin", "isbn"],
-    "label": [*_CLICKS, "rating", "stars", "score", "event", "eventtype", "action"],
+    "label": [*_CLICKS, "rating", "stars", "score", *_EVENTS],
+    "event": _EVENTS,
+    "order": ["step", "sequence", "seq"],
+    "weight": [],
     "time": ["timestamp", "time", "datetime", "ts", "timems", "eventtime", "createdat", "date"],
     "reward": ["reward", "watchratio"],
     "tags": ["tags", "tag", "genres", "genre", "categories", "category", "feat"],

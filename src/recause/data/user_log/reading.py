@@ -16,9 +16,11 @@ from recause.config import Config
 from recause.data.columns import ITEM, USER
 from recause.data.log import Log
 from recause.data.user_log import values
+from recause.data.user_log.embeddings import with_embeddings
 from recause.data.user_log.files import UNEVEN, is_parquet, read_table
-from recause.data.user_log.frames import Columns, Origin, log_from_frame, random_rows_of, with_features
-from recause.data.user_log.names import USUAL, find_columns, plain, with_header
+from recause.data.user_log.frames import Origin, fitted_to, log_from_frame, random_rows_of, with_features
+from recause.data.user_log.names import NO_COLUMN, USUAL, find_columns, plain, with_header
+from recause.data.user_log.roles import Columns
 from recause.errors import RecauseError
 
 _USUAL_THRESHOLDS = {5: 4.0, 10: 8.0}  # by the top of the scale
@@ -35,8 +37,13 @@ class Reading(Config):
     threshold: float | None = Field(None, description="The lowest rating that counts as a click")
     time: str | None = None
     day_first: bool | None = Field(None, description="For dates such as 01/02/2024")
+    order: str | None = Field(None, description="Each row's place among its user's, for a log without times")
+    event: str | None = Field(None, description="The type of each row, such as view, cart or purchase")
+    weights: dict[str, float] | None = Field(None, description="By event type. Usual types have usual weights")
+    weight: str | None = Field(None, description="How much a row counts, such as a quantity. It is never guessed")
     reward: str | None = Field(None, description="How well a row went, such as a watch ratio")
     tags: str | None = Field(None, description="The item's tags")
+    text_model: str | None = Field(None, description="A sentence-embedding model for the items' text: a name or folder")
     encoding: str = "utf-8"
 
 
@@ -56,14 +63,10 @@ def read_user_log(
     with _rows_of(path, reading) as frame:
         found = find_columns(frame.columns, reading.model_dump(include=set(USUAL)), flag)
         frame, counts = _without_empty_ids(frame, found)
-        columns = _columns(found, _threshold(frame, found, reading, flag))
-        time = values.seconds(frame[found["time"]], reading.day_first, flag) if "time" in found else np.nan
-        log = log_from_frame(frame, columns, time)
-        counts |= {
-            f"Rows with a {role}, from column {found[role]!r}": int(frame[found[role]].count())
-            for role in ("time", "reward")
-            if role in found
-        }
+        found = _settle_roles(frame, found, reading)
+        options = reading.model_dump(include={"day_first", "weights"})
+        columns = fitted_to(_columns(found, _threshold(frame, found, reading, flag), **options), frame)
+        log = log_from_frame(frame, columns, flag)
         if unused := [name for name in frame.columns if name not in found.values()]:
             counts[f"Columns not used: {', '.join(map(repr, unused[:10]))}"] = len(unused)
         log = log.model_copy(update={"counts": counts | log.counts})
@@ -80,6 +83,8 @@ def read_user_log(
                 frame = _ids_like(log, _without_empty_ids(frame, {kind: id_column})[0], {kind: id_column})
                 log = with_features(log, kind, frame, id_column)
 
+    if reading.text_model:
+        log = with_embeddings(log, reading.text_model)
     if random_rows is None:
         return log, Origin(columns=columns)
     with _rows_of(random_rows, reading) as frame:
@@ -90,9 +95,23 @@ def read_user_log(
         return log, Origin(columns=columns, random_rows=random_rows_of(log, frame, _columns(found_random, threshold)))
 
 
-def _columns(found: Mapping[str, str], threshold: float | None) -> Columns:
+def _settle_roles(frame: pd.DataFrame, found: dict[str, str], reading: Reading) -> dict[str, str]:
+    """Keep one of time and order, and take a column of events as the label only if it says click or no click."""
+    found = dict(found)
+    if "time" in found and "order" in found and not (reading.time and reading.order):
+        del found["time" if reading.order else "order"]
+    if not reading.label and plain(found.get("label")) in USUAL["event"] and "event" not in found:
+        is_label = not reading.weights and np.isfinite(values.maybe_numbers(frame[found["label"]], words=True)).all()
+        if not (is_label or reading.event == NO_COLUMN):
+            found["event"] = found.pop("label")
+    if reading.label == NO_COLUMN and not (reading.event or reading.weights):
+        found.pop("event", None)
+    return found
+
+
+def _columns(found: Mapping[str, str], threshold: float | None, **others: object) -> Columns:
     return Columns.parse(
-        {role: found[role] for role in found if role in Columns.model_fields} | {"threshold": threshold}
+        {role: found[role] for role in found if role in Columns.model_fields} | {"threshold": threshold} | others
     )
 
 

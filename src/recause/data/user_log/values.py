@@ -64,21 +64,34 @@ def labels(column: pd.Series) -> np.ndarray:
     return values
 
 
-def seconds(column: pd.Series, day_first: bool | None, flag: str) -> np.ndarray:
-    """Parse a column of times as seconds since 1970, with NaN where one is missing. Text without a zone is UTC."""
+def time_unit(column: pd.Series) -> tuple[float, float] | None:
+    """Return how many of a column's units make a second, and its value at 1970. None if it does not count time."""
+    if pd.api.types.is_datetime64_any_dtype(column):
+        return None
+    values = maybe_numbers(column.dropna()[:100])
+    if not np.isfinite(values).all() or ((values > 19e6) & (values < 21e6)).all():  # those are dates, as in 20240131
+        return None
+    values = maybe_numbers(column.dropna())
+    if ((values > 30_000) & (values < 60_000)).all():  # a spreadsheet's count of days, 1982 to 2064
+        return 1 / 86_400, _SPREADSHEET_1970
+    # Seconds, or thousandths, millionths or billionths of them.
+    return float(1000.0 ** np.searchsorted([1e11, 1e14, 1e17], np.nanmedian(np.abs(values)))), 0
+
+
+def seconds(column: pd.Series, unit: tuple[float, float] | None, day_first: bool | None, flag: str) -> np.ndarray:
+    """Parse a column of times as seconds since 1970, with NaN where one is missing. Text without a zone is UTC.
+
+    Args:
+        unit: From `time_unit`, for a column of numbers.
+    """
     if pd.api.types.is_datetime64_any_dtype(column):
         return _since_1970(pd.to_datetime(column, utc=True)).to_numpy(float)
-    present = column.notna().to_numpy()
-    values = maybe_numbers(column[present][:100])
-    if np.isfinite(values).all() and not ((values > 19e6) & (values < 21e6)).all():  # those are dates, as in 20240131
-        values = maybe_numbers(column)
-        if ((values > 30_000) & (values < 60_000))[present].all():  # a spreadsheet's count of days, 1982 to 2064
-            values = ((values - _SPREADSHEET_1970) * 86_400).round()
-        else:  # in seconds, or in thousandths, millionths or billionths of them
-            values = values / 1000.0 ** np.searchsorted([1e11, 1e14, 1e17], np.nanmedian(np.abs(values)))
+    if unit:
+        values = (maybe_numbers(column) - unit[1]) / unit[0]
+        values = values.round() if unit[1] else values
     else:
         values = _by_distinct_text(column, lambda texts: _parse_dates(texts, column.name, day_first, flag))
-    require(np.isfinite(values) | ~present, column, "a time, such as 2024-01-31 13:05:00 or 1706706300")
+    require(np.isfinite(values) | column.isna().to_numpy(), column, "a time, such as 2024-01-31 13:05:00 or 1706706300")
     return values
 
 

@@ -3,7 +3,8 @@ import pandas as pd
 from recause.data.columns import CLICK
 from recause.data.log import Log
 from recause.data.splits import TooFewRandomRowsError
-from recause.data.user_log.frames import Columns, Origin
+from recause.data.user_log.frames import Origin
+from recause.data.user_log.roles import Columns
 from recause.errors import UnsuitedError
 from recause.experiments.crossfit import UserMetrics
 from recause.experiments.leaderboard import comparisons, leaderboard

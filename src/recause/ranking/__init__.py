@@ -1,0 +1,1 @@
+"""The second stage: signals propose candidates, and a small ranker orders them."""

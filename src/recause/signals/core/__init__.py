@@ -1,0 +1,1 @@
+"""What signals are built from. The signals themselves are the files one folder up."""
