@@ -77,7 +77,7 @@ def test_bisers_gradient_is_autograds():
     torch.testing.assert_close(autoencoder.logits().rows(batch).sigmoid(), p[batch])
 
 
-@pytest.mark.parametrize("name", ["ease", "expomf", "biser"])
+@pytest.mark.parametrize("name", ["expomf", "biser"])
 def test_a_log_too_large_for_a_dense_method_is_refused_at_once(name):
     with pytest.raises(RecauseError, match="takes at most"):
         models[name].fit(Clicks(np.array([0]), np.array([0]), (10**6, 10**5)), models[name].config(), 0)

@@ -32,7 +32,7 @@ BANDS = {
 }
 
 
-@pytest.mark.parametrize("name", models.all)
+@pytest.mark.parametrize("name", [name for name, model in models.all.items() if not model.needs])
 def test_quality_band(name, published):
     log, random_rows = coat.read_logs(SourceFiles(published("coat")), RatingsConfig())
     task = SearchTask(log, hold_out(log, random_rows, ["paper"]), "ndcg_at_5")

@@ -44,7 +44,7 @@ def test_finds_the_unclicked_likes(model, two_camps):
     clicks, liked, clicked = two_camps
     scores = table(model.fit(clicks, model.default_config(), 0)).numpy()
     _, values = ranking_metrics(np.nonzero(~clicked)[0], liked[~clicked], scores[~clicked], [5])
-    personal = model.name != "popularity"
+    personal = model.name not in ("popularity", "trending", "buy-again")
     assert (values["ndcg_at_5"].mean() > 0.95) == personal
 
 

@@ -195,3 +195,24 @@ def test_pooling_is_a_penalty_on_what_a_ridge_regression_on_tags_leaves():
     left = items - design @ coefficients - pad(items[:, 4:].mean(0), (4, 0))
     [expected] = torch.autograd.grad(0.7 / 2 * (left.square().sum() + 2 * coefficients.square().sum()), items)
     torch.testing.assert_close(gradient.items, pad(expected[:, 1:], (1, 0)), atol=1e-5, rtol=1e-4)
+
+
+@pytest.mark.parametrize("impressions", [False, True])
+def test_a_click_weighs_its_pairs_highest_weight(impressions, monkeypatch):
+    monkeypatch.setattr("recause.models.core.pairs._PAIRS_PER_BLOCK", 37)
+    monkeypatch.setattr("recause.models.core.pairs._PAIRS_PER_ITEM", 1)
+    generator = torch.Generator().manual_seed(5)
+    shown = Y | (torch.rand(Y.shape, generator=generator) < 0.5 * impressions)
+    given = Y * (1 + 4 * torch.rand(2, *Y.shape, generator=generator))  # each pair has two rows
+    turn, user, item = (part.flip(0) for part in shown.expand(2, -1, -1).nonzero().T)
+    rows = log_rows(user.numpy(), item.numpy(), Y[user, item].numpy(), 1).assign(weight=given[turn, user, item].numpy())
+    clicks = Clicks.from_log(Log(rows=rows, users=vocabulary(range(USERS)), items=vocabulary(range(ITEMS))))
+    weight = torch.where(Y, given.amax(0) / given.amax(0)[Y].mean(), 1)
+    config = ReCRecConfig(alpha=0, popularity_weight=0, nonclick_ratio=2, impression_weight=1)
+
+    def loss(p, q):
+        liking = binary_cross_entropy(p, Y.float(), reduction="none")
+        return torch.where(shown, weight * (liking - q.log()), -weights(2) * (1 - p * q).log())
+
+    by_hand = ImpressionLoss(clicks, clicks.impressions, config) if impressions else EMLoss(clicks, config)
+    check(make_heads("personal"), by_hand, loss, clicks.shown)

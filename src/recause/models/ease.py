@@ -8,30 +8,31 @@ from torch import Tensor
 
 from recause import devices
 from recause.config import Config
-from recause.errors import UnsuitedError
 from recause.models.core.clicks import Clicks
 from recause.models.core.model import Epoch, Model, Range
-from recause.models.core.scorers import ItemWeights, Scorer
+from recause.models.core.scorers import ItemWeights, Scorer, rank_below_zero
 
 _PANEL = 512
 
 
 class EASEConfig(Config):
     regularization: float = Field(10.0, ge=1e-3, description="The L2 weight, in units of the mean clicks per item")
-    most_items: int = Field(10_000, ge=1, le=50_000, description="Time grows as the cube of the items")
+    most_items: int = Field(
+        10_000, ge=1, le=50_000, description="Only this many of the commonest are regressed. Time grows as its cube"
+    )
 
 
 def train(clicks: Clicks, config: EASEConfig, seed: int) -> Iterator[Epoch]:
+    matrix, covered, popular = clicks.lists.matrix(), None, None
     if clicks.n_items > config.most_items:
-        raise UnsuitedError(
-            f"ease inverts an items x items table, so it takes at most {config.most_items:,} items (its most_items)."
-        )
-    matrix = clicks.lists.matrix()
+        covered = clicks.per_item.argsort(descending=True, stable=True)[: config.most_items].sort().values
+        matrix, popular = matrix[:, covered.numpy(force=True)], rank_below_zero(clicks.per_item.numpy(force=True))
     gram = torch.as_tensor((matrix.T.tocsr() @ matrix).toarray())
-    gram.diagonal().add_(config.regularization * len(clicks) / clicks.n_items)
+    gram.diagonal().add_(config.regularization * matrix.nnz / len(gram))
     invert(gram)
     weights = gram.div_(-gram.diagonal()).fill_diagonal_(0)
-    yield Epoch(1, lambda: Scorer(preference=ItemWeights(weights=weights, clicked=clicks.lists)))
+    table = ItemWeights(weights=weights, clicked=clicks.lists, covered=covered, popular=popular)
+    yield Epoch(1, lambda: Scorer(preference=table))
 
 
 @devices.products_of(_PANEL**3)

@@ -1,7 +1,7 @@
 """ExpoMF (Liang et al. 2016): least squares in which a non-click weighs its posterior chance of exposure."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import torch
 from pydantic import Field
@@ -10,6 +10,7 @@ from torch import Tensor
 from recause import devices
 from recause.config import Config
 from recause.models.core.clicks import Clicks
+from recause.models.core.conjugate_gradient import conjugate_gradient
 from recause.models.core.model import Epoch, Model, Range, Space, require_finite, require_visitable
 from recause.models.core.scorers import Factors, Scorer
 
@@ -68,20 +69,7 @@ def _solve(factors: Tensor, other: Tensor, clicks: Clicks, exposure: Tensor, l2:
         def normal_matrix(vectors: Tensor, weights: Tensor = weights) -> Tensor:
             return torch.addmm(vectors, (vectors @ other.T).mul_(weights), other, beta=l2)
 
-        factors[block] = _conjugate_gradient(normal_matrix, targets[block], factors[block], steps)
-
-
-def _conjugate_gradient(times: Callable[[Tensor], Tensor], target: Tensor, guess: Tensor, steps: int) -> Tensor:
-    """Solve one linear system per row by conjugate gradients, without forming a k x k matrix for each."""
-    direction = residual = target - times(guess)
-    size = residual.square().sum(1, keepdim=True)
-    for _ in range(steps):
-        moved = times(direction)
-        length = size / (direction * moved).sum(1, keepdim=True).clamp_min(1e-20)
-        guess, residual = guess + length * direction, residual - length * moved
-        size, before = residual.square().sum(1, keepdim=True), size
-        direction = residual + size / before.clamp_min(1e-20) * direction
-    return guess
+        factors[block] = conjugate_gradient(normal_matrix, targets[block], factors[block], steps)
 
 
 _SPACE: Space = {

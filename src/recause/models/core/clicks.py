@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from recause.data.columns import CLICK, ITEM, REWARD, USER
+from recause.data.columns import CLICK, ITEM, REWARD, USER, WEIGHT
 from recause.data.log import Log
 from recause.errors import RecauseError
 from recause.models.core.features import Features
@@ -25,19 +25,40 @@ class Impressions(NamedTuple):
 
 
 class Clicks(Pairs):
-    """The clicked pairs. With their `log`, a model may also ask for its impressions and features."""
+    """The clicked pairs. With their `log`, a model may also ask for its impressions and features.
+
+    If the log's rows have weights, a pair's `weight` is its highest, scaled so that their mean is 1.
+    """
 
     def __init__(self, user: np.ndarray, item: np.ndarray, shape: Sequence[int], log: Log | None = None) -> None:
         if len(user) == 0:
             raise RecauseError("The log has no clicks to learn from.")
         super().__init__(user, item, shape)
         self.log = log
+        if log is not None and WEIGHT in log.rows:
+            highest = self.merged(self.column(WEIGHT), np.maximum)
+            self.weight = torch.as_tensor(highest / highest.mean()).float() if highest.any() else None
 
     @classmethod
     def from_log(cls, log: Log) -> Self:
         clicked = log.rows[CLICK].to_numpy()
         chosen = slice(None) if clicked.all() else clicked
         return cls(log.rows[USER].to_numpy()[chosen], log.rows[ITEM].to_numpy()[chosen], log.shape, log)
+
+    def column(self, name: str) -> np.ndarray:
+        """Return a column of the log's clicked rows."""
+        assert self.log is not None
+        return self.log.rows[name].to_numpy()[self.log.rows[CLICK].to_numpy()]
+
+    def merged(self, values: np.ndarray, merge: np.ufunc) -> np.ndarray:
+        """Merge the `values` of each pair's clicked rows, starting from 0, as with np.add or np.maximum: [clicks]."""
+        result = np.zeros(len(self))
+        merge.at(result, self._pair_of_row, values.astype(float, copy=False))
+        return result
+
+    @cached_property
+    def _pair_of_row(self) -> np.ndarray:
+        return np.unique(self.column(USER).astype(np.int64) * self.n_items + self.column(ITEM), return_inverse=True)[1]
 
     @cached_property
     def impressions(self) -> Impressions | None:
@@ -48,7 +69,10 @@ class Clicks(Pairs):
         low, high = np.quantile(reward, [0.01, 0.99])
         clicked = torch.tensor(rows[CLICK].to_numpy(np.float32))
         grade = torch.tensor((reward - low) / (high - low)).float().clamp(0, 1) if high > low else clicked
-        return Impressions(Pairs(rows[USER].to_numpy(), rows[ITEM].to_numpy(), self.shape), clicked, grade)
+        pairs = Pairs(rows[USER].to_numpy(), rows[ITEM].to_numpy(), self.shape)
+        if self.weight is not None:
+            pairs.weight = torch.ones(len(pairs)).masked_scatter_(clicked.bool(), self.weight)
+        return Impressions(pairs, clicked, grade)
 
     @property
     def shown(self) -> Pairs:
@@ -74,8 +98,10 @@ class Clicks(Pairs):
         return (self.per_user.index_select(0, self.user) * self.per_item.index_select(0, self.item)).rsqrt()
 
     def where(self, keep: Tensor) -> Clicks:
-        """Return the clicks that the mask or indices `keep` select, without the log."""
-        return Clicks(self.user[keep].numpy(force=True), self.item[keep].numpy(force=True), self.shape)
+        """Return the clicks that the mask or rising indices `keep` select, without the log."""
+        kept = Clicks(self.user[keep].numpy(force=True), self.item[keep].numpy(force=True), self.shape)
+        kept.weight = None if self.weight is None else self.weight[keep]
+        return kept
 
     def transposed(self) -> Clicks:
         return Clicks(self.item.numpy(force=True), self.user.numpy(force=True), self.shape[::-1])

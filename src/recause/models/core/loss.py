@@ -24,7 +24,7 @@ EVERYWHERE = At(slice(None), slice(None))
 class Loss(ABC):
     """A pointwise loss, given by its gradients on the logits.
 
-    A non-click's loss is weighted by user_weight[user] * item_weight[item]; a click's by 1.
+    A non-click's loss is weighted by user_weight[user] * item_weight[item]; a click's by its pair's `weight`, or 1.
     """
 
     def __init__(self, item_weight: Tensor, user_weight: Tensor | None = None) -> None:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 from torch import Tensor
@@ -46,12 +46,14 @@ class Model[ConfigT: Config]:
     """A named model: its config class, its training function and its search space.
 
     `train(clicks, config, seed)` yields after each epoch. What an epoch yields must not depend on `config.epochs`.
+    A run leaves the model out if it lacks what the model `needs`, without which it is only a count of clicks.
     """
 
     name: str
     config: type[ConfigT]
     train: Callable[[Clicks, ConfigT, int], Iterator[Epoch]]
     space: Space = field(default_factory=dict)
+    needs: Literal["times", "repeats"] | None = None
 
     def default_config(self, **settings: Any) -> ConfigT:
         """Build a config from its defaults, overridden by the values that the space fixes and then by `settings`."""

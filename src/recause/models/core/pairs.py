@@ -33,6 +33,11 @@ class Lists(Stored):
     def shape(self) -> tuple[int, int]:
         return len(self.starts) - 1, self.n_items
 
+    def widened(self, users: Tensor, items: Tensor, shape: tuple[int, int]) -> Lists:
+        """Move the users and items to these rising indices of a larger `shape`. Other users get empty lists."""
+        counts = torch.zeros(shape[0] + 1, dtype=torch.int32).index_put_((users + 1,), self.starts.diff().int())
+        return Lists(items=items[self.items].int(), starts=counts.cumsum(0).int(), n_items=shape[1])
+
     def positions(self, user: Tensor) -> tuple[Tensor, Tensor]:
         """Locate these users' entries. Returns, for each, its user's place in `user` and its place in `items`."""
         first = self.starts[user].long()
@@ -108,6 +113,8 @@ class Block:
 
 class Pairs:
     """A set of (user, item) pairs, sorted by user and then item. A repeated pair counts once."""
+
+    weight: Tensor | None = None  # [pairs]: how much each one counts in a loss, if they differ
 
     def __init__(self, user: np.ndarray, item: np.ndarray, shape: Sequence[int]) -> None:
         self.n_users, self.n_items = self.shape = shape[0], shape[1]

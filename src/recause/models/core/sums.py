@@ -136,6 +136,8 @@ def correct_clicks(total: Sequence[Gradient], heads: Sequence[Factors], loss: Lo
         for head, gradient, clicked, unclicked in zip(
             heads, total, loss.clicked(logits, at), loss.unclicked(logits, at), strict=True
         ):
+            if clicks.weight is not None:
+                clicked.mul_(clicks.weight[block.place])
             change = clicked.addcmul_(weight, unclicked, value=-1)
             gradient.items.add_(block.sum_per_item(change, head.users[block.users]))
             if not is_per_item(head):
