@@ -138,3 +138,35 @@ def write_kuairec(folder, layout="new"):
         table = kuairec_matrix(user, ids[video], seconds, rng.lognormal(0, 1, len(user)), kind)
         pd.concat([table, table.head(9 * (name == "big"))]).to_csv(folder / f"{name}_matrix.csv", index=False)
     return folder
+
+
+def write_retail(folder, table=None):
+    """`table` gives the sheet. By default it has 900 purchases, then a return and a row without a customer."""
+    folder.mkdir(parents=True)
+    if table is None:
+        rng = np.random.default_rng(0)
+        invoice, item = np.arange(902) // 3, rng.integers(30, size=902)
+        table = pd.DataFrame(
+            {
+                "InvoiceNo": [*(536365 + invoice[:900]).tolist(), "C536379", 536999],
+                "StockCode": [f"{85100 + code}A" if code % 2 else 85100 + code for code in item.tolist()],
+                "Description": [f"RED MUG, SIZE {code} " if code else None for code in item],
+                "Quantity": [6] * 900 + [-1, 2],
+                "InvoiceDate": pd.Timestamp("2010-12-01 08:26") + pd.to_timedelta(invoice, unit="h"),
+                "UnitPrice": 2.55,
+                "CustomerID": np.append(17850 + invoice[:901] % 25, np.nan),
+                "Country": "United Kingdom",
+            }
+        )
+    table.to_excel(folder / "Online Retail.xlsx", index=False, engine="xlsxwriter")
+    return folder
+
+
+def write_movietweetings(folder):
+    folder.mkdir(parents=True)
+    ratings = np.random.default_rng(0).permutation(_ratings(60, 50, 0.3, 0))
+    lines = (f"{user}::{item:07}::{2 * stars}::{1365029107 + row}\n" for row, (user, item, stars) in enumerate(ratings))
+    (folder / "ratings.dat").write_text("".join(lines))
+    lines = (f"{item:07}::Fantômas: Part {item} (1913)::{'Crime|Drama' * (item % 2)}\n" for item in range(1, 55))
+    (folder / "movies.dat").write_text("".join(lines), encoding="utf-8")
+    return folder

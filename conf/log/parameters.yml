@@ -3,8 +3,11 @@ dataset: log
 # reading: {user: visitor, item: sku, label: clicked}
 # Each of these is a file: item_features, user_features, random_rows.
 
-protocol: holdout # with random rows; without them it is `logged`
-models: [recrec-i, recrec-f, recrec-informed, recrec-no-exposure, popularity, mf, wmf, rel-mf, ease]
+protocol: holdout # with random rows; without them it is `future` if the log has times, and else `logged`
+# A model that the log cannot feed is left out, as trending is without times.
+models:
+  [recrec-i, recrec-f, recrec-informed, recrec-no-exposure, popularity, mf, wmf, rel-mf, ease,
+   trending, buy-again, walk, als]
 search: {trials: 12, metric: ndcg_at_10}
 cutoffs: [5, 10, 20]
 
@@ -17,5 +20,6 @@ settings:
   mf: *sizes
   wmf: *sizes
   rel-mf: *sizes
+  als: *sizes
 
 policies: [cirs, cirs-no-ci, avoid, avoid-adaptive, deepfm, random]

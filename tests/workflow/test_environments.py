@@ -5,7 +5,7 @@ import pytest
 from recause.data.log import Log
 from recause.planning.play import SessionResults
 
-from publishers import write_kuairec, write_taobao
+from publishers import write_kuairec, write_movietweetings, write_retail, write_taobao
 
 QUICK = (
     "seeds=1,ppo.rounds=2,ppo.sessions=8,user_model.epochs=1,environment.horizon=6,simulator.strength=1,"
@@ -49,3 +49,21 @@ def test_taobao_from_either_log(empty, log, environment):
 
 def test_a_policy_for_items_is_refused_on_taobao(empty):
     assert "continuous actions 'ucb'" in empty.refuse("--env", "taobao", "--params", "source=.,policies=ucb")
+
+
+@pytest.mark.parametrize(
+    ("name", "write"), [("timed", None), ("retail", write_retail), ("movietweetings", write_movietweetings)]
+)
+def test_logs_with_times_are_tested_on_their_future(empty, name, write):
+    data = f"source={write(empty.path / 'source')}" if write else "timed_world.rows=3000,timed_world.items=200"
+    output = empty.run("--env", name, "--params", f"{data},seeds=1,search.trials=1,models=trending+buy-again+walk")
+    repeats = name != "movietweetings"
+    assert list(empty.table("leaderboard").protocol.unique()) == ["future", *["future_repeats"] * repeats]
+    assert ("Left out buy-again" in output) != repeats
+    assert "last tenth of all rows by time" in empty.versions("report.html")[-1].read_text()
+
+
+def test_future_is_refused_where_it_does_not_fit(empty):
+    assert "is for a log with times" in empty.refuse("--params", "protocol=future")
+    assert "must be future" in empty.refuse("--env", "timed", "--params", "protocol=holdout")
+    assert "a run of its own" in empty.refuse("--env", "log", "--params", "protocol=future+logged")

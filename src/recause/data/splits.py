@@ -12,10 +12,12 @@ from recause.data.log import Log
 from recause.errors import RecauseError
 from recause.storage import Stored
 
-Protocol = Literal["holdout", "paper", "semi_synthetic", "logged"]
+Protocol = Literal["holdout", "paper", "semi_synthetic", "logged", "future"]
 
 FOLDS = 5
 LOGGED = ("logged_weighted", "logged")  # `logged` is scored with and without propensity weights
+REPEATS = "future_repeats"
+FUTURE = ("future", REPEATS)  # `future` is scored without each user's own items and, if the log has repeats, with them
 _SHARE = 0.1
 _MOST_LOGGED_CLICKS = 30_000
 _FEWEST_RANDOM_USERS = 30
@@ -24,7 +26,8 @@ _FEWEST_RANDOM_USERS = 30
 class HeldOut(Stored):
     """Each protocol's test rows (user, item, click), and each user's fold.
 
-    Settings are chosen on `validation` if there is one, and else on other folds' test rows.
+    Settings are chosen on `validation` if there is one, and else on other folds' test rows. Under `future`, they are
+    chosen on the last of the training rows.
     """
 
     rows: dict[str, pd.DataFrame]
@@ -32,6 +35,10 @@ class HeldOut(Stored):
     validation: pd.DataFrame | None = None
     withheld: np.ndarray | None = None  # the log's rows that are not trained on
     counts: dict[str, int]
+
+    @property
+    def is_future(self) -> bool:
+        return any(protocol in FUTURE for protocol in self.rows)
 
     def training(self, log: Log) -> Log:
         """Return the log without its withheld rows."""

@@ -1,4 +1,4 @@
-"""Ranking the test rows of a protocol: among each user's own rows, or for `logged` among all items."""
+"""Ranking the test rows of a protocol: among each user's own rows, or for `logged` and `future` among all items."""
 
 from collections.abc import Sequence
 
@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from recause.data.columns import CLICK, ITEM, USER
-from recause.data.splits import LOGGED
+from recause.data.splits import FUTURE, LOGGED, REPEATS
 from recause.evaluation.metrics import ranking_metrics
 from recause.models.core.clicks import Clicks
-from recause.models.core.pairs import Pairs
+from recause.models.core.pairs import Lists, Pairs
 from recause.models.core.scorers import Scorer, Table
 from recause.models.core.top import best_items
 
@@ -33,8 +33,14 @@ def values_at(table: Table, rows: pd.DataFrame) -> np.ndarray:
 
 
 def ranked_table(protocol: str, scorer: Scorer) -> Table:
-    """Return the table that a protocol ranks by: clicks for `logged`, which need an exposure too, else preference."""
-    return scorer.table("click" if protocol == "logged" else "preference")
+    """Return the table that a protocol ranks by: clicks for `logged` and `future`, and else preference."""
+    return scorer.table("click" if protocol in ("logged", *FUTURE) else "preference")
+
+
+def left_out_of_lists(protocol: str, training: Clicks) -> tuple[Lists, Tensor]:
+    """Return what a `future` protocol keeps out of lists: each user's own items, and those without training rows."""
+    own = Lists.empty(training.shape) if protocol == REPEATS else training.shown.lists
+    return own, (training.shown.per_item == 0).nonzero()[:, 0]
 
 
 def click_weights(protocol: str, training: Clicks, item: Tensor) -> Tensor:
@@ -75,22 +81,40 @@ def rank_rows(
 ) -> Ranked:
     """Compute each user's ranking metrics on the test `rows`.
 
-    The logged protocols rank all items but the user's training and validation ones. The others rank only the rows.
+    The logged protocols rank all items but the user's training and validation ones, and the future ones all but those
+    of `left_out_of_lists`. The others rank only the rows.
     """
-    if protocol not in LOGGED:
+    if protocol not in (*LOGGED, *FUTURE):
         return rank_among_rows(scorer, rows, cutoffs)
-    assert validation is not None
-    users, row = np.unique(rows[USER], return_inverse=True)
-    earlier = validation[validation[USER].isin(users)]
-    seen_row, seen_item = (part.numpy(force=True) for part in training.shown.lists.of(torch.tensor(users)))
-    seen = Pairs(np.append(users[seen_row], earlier[USER]), np.append(seen_item, earlier[ITEM]), training.shape)
-    top = best_items(ranked_table(protocol, scorer), torch.tensor(users), max(cutoffs), seen.lists)
-
+    users, barred, weights = np.unique(rows[USER]), None, None
+    if protocol in FUTURE:
+        seen, barred = left_out_of_lists(protocol, training)
+    else:
+        assert validation is not None
+        earlier = validation[validation[USER].isin(users)]
+        row, item = (part.numpy(force=True) for part in training.shown.lists.of(torch.tensor(users)))
+        seen = Pairs(np.append(users[row], earlier[USER]), np.append(item, earlier[ITEM]), training.shape).lists
+        weights = click_weights(protocol, training, indices(rows)[1]).numpy(force=True)
+    top = best_items(ranked_table(protocol, scorer), torch.tensor(users), max(cutoffs), seen, barred)
     lists = np.full((len(users), max(cutoffs)), -1)
     lists[top.row.numpy(force=True), top.place.numpy(force=True)] = top.item.numpy(force=True)
-    weights = click_weights(protocol, training, indices(rows)[1]).numpy(force=True)
+    return score_lists(lists, rows, cutoffs, weights)
+
+
+def score_lists(
+    lists: np.ndarray, rows: pd.DataFrame, cutoffs: Sequence[int], weights: np.ndarray | None = None
+) -> Ranked:
+    """Compute each user's NDCG and recall from their top items alone.
+
+    Args:
+        lists: [users, max(cutoffs)] of items, best first and padded with -1, for the users of `rows` in rising order.
+        rows: The distinct clicked pairs that the lists should hold.
+        weights: What a hit on each row earns, if not 1.
+    """
+    users, row = np.unique(rows[USER], return_inverse=True)
+    found, place = np.nonzero(lists[row] == rows[ITEM].to_numpy()[:, None])
     hits = np.zeros(lists.shape)
-    np.add.at(hits, row, (lists[row] == rows[ITEM].to_numpy()[:, None]) * weights[:, None])
+    np.add.at(hits, (row[found], place), 1 if weights is None else weights[found])
     clicks, discount = np.bincount(row), 1 / np.log2(np.arange(max(cutoffs)) + 2)
     values = {}
     for k in cutoffs:

@@ -1,20 +1,41 @@
 """Scoring a model by held-out clicks, for logs that have no randomly exposed rows."""
 
+from collections.abc import Iterable
 from typing import Self
 
 import numpy as np
 import pandas as pd
 import torch
 
-from recause.data.columns import CLICK
+from recause.data.columns import CLICK, USER
+from recause.data.future import split_future
+from recause.data.log import Log
 from recause.data.splits import LOGGED
-from recause.evaluation.protocols import click_weights, indices, ranked_table
+from recause.evaluation.protocols import click_weights, indices, rank_rows, ranked_table
 from recause.models.core.clicks import Clicks
 from recause.models.core.pairs import Pairs
 from recause.models.core.scorers import Scorer
 
 _SHORT_LIST, _LONG_LIST = 20, 500
 _LEAST_RIVALS = 128
+_MOST_FUTURE_USERS = 3000
+
+
+class FutureObjective:
+    """Scores a fit of `clicks`, which are the earlier rows of a log, by a metric on its last tenth."""
+
+    def __init__(self, log: Log, protocols: Iterable[str], metric: str, cutoff: int) -> None:
+        split, rng = split_future(log), np.random.default_rng(0)
+        self.clicks, self._metric, self._cutoff = Clicks.from_log(split.earlier), metric, cutoff
+        self._rows = {}
+        for protocol in protocols:
+            rows = split.clicks[protocol]
+            self._rows[protocol] = rows[rows[USER].isin(rng.permutation(rows[USER].unique())[:_MOST_FUTURE_USERS])]
+
+    def __call__(self, scorer: Scorer) -> np.ndarray:
+        """Return the mean metric under each protocol."""
+        ranked = (rank_rows(name, scorer, rows, self.clicks, None, [self._cutoff]) for name, rows in self._rows.items())
+        return np.array([values[self._metric].mean() for _, values in ranked])
 
 
 class ClickObjective:

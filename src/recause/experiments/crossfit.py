@@ -13,11 +13,13 @@ from recause.models.core.model import Model
 from recause.models.core.scorers import Scorer
 from recause.search.space import stops
 from recause.search.task import Choices, SearchTask
-from recause.storage import Stored
+from recause.storage import Stored, with_defaults
 
 
 class CrossFit(Stored):
     """One seed's fit of each chosen setting."""
+
+    MIGRATIONS = (with_defaults,)  # 2 adds the sparse table, and item weights that cover only some items
 
     choices: Choices
     seed: int
@@ -52,7 +54,10 @@ class UserMetrics(Stored):
 
 
 def cross_fit(model: Model[Any], task: SearchTask, choices: Choices, seed: int, with_curve: bool = True) -> CrossFit:
-    """Fit each chosen setting. The learning curve is measured on the rows that chose it, and decides nothing."""
+    """Fit each chosen setting. The learning curve is measured on the rows that chose it, and decides nothing.
+
+    Under `future` the fit trains on those rows, so the curve has no score.
+    """
     chooser = next(iter(choices.by_fold.values())).index(choices.usual)
     scorers, curve = [], []
     for index, settings in enumerate(choices.settings):
@@ -60,7 +65,7 @@ def cross_fit(model: Model[Any], task: SearchTask, choices: Choices, seed: int, 
         for epoch in model.train(task.clicks, model.config.parse(settings), seed):
             if measured:
                 curve.append({"epoch": epoch.number, **epoch.metrics})
-            if epoch.number in measured:
+            if epoch.number in measured and not task.held_out.is_future:
                 curve[-1][task.score_name] = task.objective(epoch.scorer())[chooser]
         scorers.append(epoch.scorer())
     return CrossFit(choices=choices, seed=seed, scorers=scorers, curve=pd.DataFrame(curve))

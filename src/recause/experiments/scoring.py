@@ -8,10 +8,10 @@ import torch
 
 from recause.data.columns import USER
 from recause.data.log import Log
-from recause.data.splits import LOGGED, HeldOut
+from recause.data.splits import FUTURE, LOGGED, HeldOut
 from recause.data.truth import Truth
 from recause.evaluation.probabilities import log_losses, variances
-from recause.evaluation.protocols import ranked_table
+from recause.evaluation.protocols import left_out_of_lists, ranked_table
 from recause.experiments.crossfit import CrossFit, UserMetrics, rank_test_rows
 from recause.models.core.top import best_items
 from recause.search.task import SearchTask
@@ -34,14 +34,16 @@ def score_users(
     tables = {}
     for protocol in held_out.rows:
         parts, reached = [], np.zeros(clicks.n_items, dtype=bool)
+        seen, barred = left_out_of_lists(protocol, clicks) if protocol in FUTURE else (clicks.lists, None)
         for scorer, rows in fit.shares(held_out, protocol):
             users = rows[USER].unique()
-            top = best_items(ranked_table(protocol, scorer), torch.tensor(users), LIST_LENGTH, clicks.lists)
+            top = best_items(ranked_table(protocol, scorer), torch.tensor(users), LIST_LENGTH, seen, barred)
             reached[top.item.numpy(force=True)] = True
             popularity = (
                 pd.Series(percentile[top.item.numpy(force=True)]).groupby(users[top.row.numpy(force=True)]).mean()
             )
-            columns = {} if protocol in LOGGED else log_losses(scorer, rows, truth) | variances(scorer, users, truth)
+            only_clicks = protocol in (*LOGGED, *FUTURE)
+            columns = {} if only_clicks else log_losses(scorer, rows, truth) | variances(scorer, users, truth)
             parts.append(pd.DataFrame({**columns, f"popularity_at_{LIST_LENGTH}": popularity}))
         tables[protocol] = pd.concat(parts).assign(**{f"coverage_at_{LIST_LENGTH}": reached.mean()})
     ranked = rank_test_rows(fit, task, cutoffs)

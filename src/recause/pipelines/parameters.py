@@ -7,8 +7,9 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_
 from recause.config import AS_LIST, Config
 from recause.data.semi_synthetic import SemiSyntheticConfig
 from recause.data.sources import sources
-from recause.data.sources.core import RatingsSource, UserLogSource
+from recause.data.sources.core import RatingsSource, TimedSource, TimedWorldSource, UserLogSource
 from recause.data.splits import Protocol
+from recause.data.timed_world import TimedWorldConfig
 from recause.data.world import WorldConfig
 from recause.discovery import Registry
 from recause.models import models
@@ -74,6 +75,7 @@ class Parameters(Config):
     reading: dict[str, Any] = Field({}, description="The settings of the data set's reader")
     pipelines: Annotated[list[PipelineName], AS_LIST]
     world: WorldConfig = WorldConfig()
+    timed_world: TimedWorldConfig = TimedWorldConfig()
     semi_synthetic: SemiSyntheticConfig = SemiSyntheticConfig()
     protocol: Annotated[list[Protocol], AS_LIST] = Field(["holdout"])
     seeds: int = Field(3, ge=1, le=100)
@@ -100,6 +102,7 @@ class Parameters(Config):
             raise ValueError(f"{[*self.user_files, 'the protocol logged'][0]} is for a log of your own. Add --env log.")
         if self.is_user_log and not self.search.metric.startswith(("ndcg", "recall")):
             raise ValueError("search.metric must be NDCG or recall, which can be weighted by propensity.")
+        self._check_future()
         if any((protocol == "semi_synthetic") != self.is_semi_synthetic for protocol in self.protocol):
             fitting = "semi_synthetic" if self.is_semi_synthetic else "holdout or paper"
             raise ValueError(f"the protocol of {self.dataset} must be {fitting}.")
@@ -111,6 +114,22 @@ class Parameters(Config):
         if cutoff_of(self.search.metric) not in self.cutoffs:
             raise ValueError(f"cutoffs must include that of {self.search.metric}.")
         return self
+
+    def _check_future(self) -> None:
+        source = None if self.dataset == DEMO else sources[self.dataset]
+        is_timed = isinstance(source, TimedSource | TimedWorldSource)
+        if isinstance(source, TimedWorldSource) and self.source is not None:
+            raise ValueError("the timed world is generated and reads no source.")
+        if is_timed and self.protocol != ["future"]:
+            raise ValueError(f"the protocol of {self.dataset} must be future.")
+        if "future" not in self.protocol:
+            return
+        if not (is_timed or self.is_user_log):
+            raise ValueError("the protocol future is for a log with times, as in --env log or --env timed.")
+        if len(self.protocol) > 1:
+            raise ValueError("the protocol future trains on other rows than the rest, so it needs a run of its own.")
+        if not self.search.metric.startswith(("ndcg", "recall")):
+            raise ValueError("search.metric must be NDCG or recall under the protocol future.")
 
     @property
     def is_user_log(self) -> bool:

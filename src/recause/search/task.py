@@ -15,9 +15,10 @@ from recause.config import Config
 from recause.data.columns import CLICK, USER
 from recause.data.log import Log
 from recause.data.sources.tables import index_ids
-from recause.data.splits import FOLDS, HeldOut
+from recause.data.splits import FOLDS, REPEATS, HeldOut
+from recause.errors import UnsuitedError
 from recause.evaluation.metrics import METRICS, ranking_metrics
-from recause.evaluation.validation import ClickObjective
+from recause.evaluation.validation import ClickObjective, FutureObjective
 from recause.models.core.clicks import Clicks
 from recause.models.core.model import Model
 from recause.models.core.pairs import Pairs
@@ -78,7 +79,10 @@ def cutoff_of(metric: str) -> int:
 
 
 class SearchTask:
-    """What a run's search works on: the clicks to train on, and the objective that scores each fit."""
+    """What a run's search works on: the clicks to train on, and the objective that scores each fit.
+
+    Under `future`, trials are fitted on the earlier of those clicks, and only the final fit takes them all.
+    """
 
     def __init__(self, log: Log, held_out: HeldOut, metric: str) -> None:
         self.log, self.held_out, self.metric = log, held_out, metric
@@ -92,6 +96,11 @@ class SearchTask:
         ]
 
     @cached_property
+    def _future_objective(self) -> FutureObjective:
+        assert self.clicks.log is not None
+        return FutureObjective(self.clicks.log, self.held_out.rows, self.metric, cutoff_of(self.metric))
+
+    @cached_property
     def _tested(self) -> tuple[Pairs, list[np.ndarray]]:
         """The pairs of all protocols, which mostly overlap, and each protocol's places among them."""
         keys, places = index_ids(*map(self.log.pair_keys, self.held_out.rows.values()))
@@ -100,7 +109,7 @@ class SearchTask:
     @property
     def choosers(self) -> int:
         """How many separate choices are made: one per protocol with held-out clicks, else one per protocol and fold."""
-        return len(self.held_out.rows) * (1 if self._by_clicks else FOLDS)
+        return len(self.held_out.rows) * (1 if self._by_clicks or self.held_out.is_future else FOLDS)
 
     @property
     def score_name(self) -> str:
@@ -111,6 +120,8 @@ class SearchTask:
 
         For each protocol, one score from held-out clicks, or else for each fold the other folds' mean metric.
         """
+        if self.held_out.is_future:
+            return self._future_objective(scorer)
         if self._by_clicks:
             return np.concatenate([objective(scorer) for objective in self._click_objectives])
         pairs, places = self._tested
@@ -122,7 +133,14 @@ class SearchTask:
         return np.array(scores)
 
     def trials(self, space: SearchSpace, earlier: Sequence[Tried] = ()) -> Trials:
-        return Trials(space.model, [Validation(self.clicks, self.objective)], 0, space.may_stop_early, earlier)
+        """Start the trials of a model, or raise `UnsuitedError` if it could add nothing to this run."""
+        model = space.model
+        if model.needs == "times" and not self.log.has_times:
+            raise UnsuitedError(f"{model.name} needs times, and this log has none.")
+        if model.needs == "repeats" and REPEATS not in self.held_out.rows:
+            raise UnsuitedError(f"{model.name} needs a log with times and repeats, under the protocol future.")
+        clicks = self._future_objective.clicks if self.held_out.is_future else self.clicks
+        return Trials(model, [Validation(clicks, self.objective)], 0, space.may_stop_early, earlier)
 
     def digest(self, model: Model[Any], given: Mapping[str, Any]) -> str:
         """Return a hash that is equal for searches of the same space, on the same data, for the same metric."""

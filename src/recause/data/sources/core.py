@@ -53,6 +53,24 @@ class EnvironmentSource(_Source):
 
 
 @dataclass(frozen=True)
+class TimedSource(_Source):
+    """A log with times and no random rows. `read_log` takes the files of each of the catalog's `entries`."""
+
+    name: str
+    read_log: Callable[..., Log]
+    entries: tuple[str, ...] = ("source",)
+    config: type[Config] = Config
+
+
+@dataclass(frozen=True)
+class TimedWorldSource(_Source):
+    """A generated log with times, which reads no files."""
+
+    name: str
+    config: type[Config] = Config
+
+
+@dataclass(frozen=True)
 class UserLogSource(_Source):
     """A user's own files."""
 

@@ -1,6 +1,9 @@
+from contextlib import suppress
+
 import pandas as pd
 
 from recause.data.columns import CLICK
+from recause.data.future import NoFutureError, hold_out_future
 from recause.data.log import Log
 from recause.data.sources import taobao
 from recause.data.sources.files import SourceFiles
@@ -19,10 +22,15 @@ def read_user_files(
 
 
 def hold_out_user_log(log: Log, origin: Origin, protocols: list[Protocol]) -> HeldOut:
-    """Choose the test rows: the random rows, or logged clicks if there are none or the protocol is `logged`."""
-    if origin.random_rows is None or "logged" in protocols:
-        return hold_out_logged(log)
-    return hold_out(log, origin.random_rows, protocols)
+    """Choose the test rows. Unless a protocol says which, take the random rows, or else the latest, or else any."""
+    if "future" in protocols:
+        return hold_out_future(log)
+    if "logged" not in protocols:
+        if origin.random_rows is not None:
+            return hold_out(log, origin.random_rows, protocols)
+        with suppress(NoFutureError):
+            return hold_out_future(log)
+    return hold_out_logged(log)
 
 
 def count_rows(log: Log, held_out: HeldOut | None = None) -> pd.DataFrame:

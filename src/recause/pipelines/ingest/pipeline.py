@@ -2,11 +2,21 @@
 
 from kedro.pipeline import Pipeline
 
+from recause.data.future import hold_out_future
 from recause.data.semi_synthetic import semi_synthesise
 from recause.data.sources import sources
-from recause.data.sources.core import EnvironmentSource, RatingsSource, SimulatorSource, Source, UserLogSource
+from recause.data.sources.core import (
+    EnvironmentSource,
+    RatingsSource,
+    SimulatorSource,
+    Source,
+    TimedSource,
+    TimedWorldSource,
+    UserLogSource,
+)
 from recause.data.sources.taobao import read_networks
 from recause.data.splits import hold_out
+from recause.data.timed_world import generate_timed_world
 from recause.data.world import generate_world
 from recause.pipelines.ingest.nodes import count_rows, hold_out_user_log, log_actions, read_user_files
 from recause.pipelines.parameters import DEMO, Parameters
@@ -20,6 +30,7 @@ def create_pipeline(parameters: Parameters) -> Pipeline:
         step("ingest.hold_out", hold_out, [log, random_rows, "params:protocol"], entry("held_out")),
         step("ingest.count_rows", count_rows, [log, entry("held_out")], counts),
     ]
+    by_time = [step("ingest.hold_out", hold_out_future, [log], entry("held_out")), splitting[1]]
     match None if parameters.dataset == DEMO else sources[parameters.dataset]:
         case None:
             nodes = [
@@ -42,6 +53,10 @@ def create_pipeline(parameters: Parameters) -> Pipeline:
                 step("ingest.read", read, [files, "params:reading"], [log, truth]),
                 step("ingest.count_rows", count_rows, [log], counts),
             ]
+        case TimedSource(read_log=read_log, entries=entries):
+            nodes = [step("ingest.read_log", read_log, list(map(entry, entries)), log), *by_time]
+        case TimedWorldSource():
+            nodes = [step("ingest.generate_world", generate_timed_world, ["params:timed_world"], log), *by_time]
         case UserLogSource():
             inputs = [files, "params:reading", *(entry(f"{name}_source") for name in parameters.user_files)]
             nodes = [

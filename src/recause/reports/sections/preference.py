@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from recause.data.splits import LOGGED
+from recause.data.splits import FUTURE, LOGGED
 from recause.reports.page import Picture, Section, Table
 from recause.reports.tables import (
     INFORMED,
@@ -25,6 +25,12 @@ _PROTOCOLS = {
     "A click weighs the inverse of its item's exposure, which is counted from impressions or else guessed from clicks.",
     "logged": "logged ranks the same clicks with no weights, by click probability. It also rewards copying "
     "the old system.",
+    "future": "future tests on the last tenth of all rows by time. It ranks every item of the training rows but the "
+    "user's own, by click probability, for users with training rows and a later click on such an item. Settings are "
+    "chosen on the last tenth of the training rows, and then fitted on them all. It asks what users take next, so it "
+    "also rewards copying the old system.",
+    "future_repeats": "future_repeats makes the same split as future, and leaves each user's own items in the lists "
+    "and in the test. It has its own choice of settings.",
 }
 
 
@@ -36,7 +42,7 @@ def ranking(leaderboard: pd.DataFrame, comparisons: pd.DataFrame, leaderboard_pl
     shown = [name for name in shown if name in set(leaderboard["metric"])]
     section = Section("Preference", pictures=[Picture("Ranking quality on held-out rows.", leaderboard_plot)])
     for protocol, rows in leaderboard.groupby("protocol", sort=False):
-        digits = 4 if protocol in LOGGED else 3
+        digits = 4 if protocol in (*LOGGED, *FUTURE) else 3
         everyone, every_pair = ranked(rows, "model", shown, digits), comparisons[comparisons["protocol"] == protocol]
         apart = (everyone["Model"] == INFORMED) & (len(everyone) > 1)
         table, pairs = everyone[~apart], every_pair[(every_pair[["first", "second"]] != INFORMED).all(axis=1)]

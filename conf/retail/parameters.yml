@@ -1,0 +1,13 @@
+dataset: retail
+pipelines: [ingest, recrec, baselines, evaluate]
+protocol: future
+models: [recrec-i, recrec-f, recrec-no-exposure, popularity, trending, buy-again, walk, als, ease]
+search: {trials: 12, metric: ndcg_at_10}
+cutoffs: [5, 10, 20]
+
+# The same dimensions for every model.
+settings:
+  recrec-i: &sizes {dimension: [8, 16, 32, 64]}
+  recrec-f: *sizes
+  recrec-no-exposure: *sizes
+  als: *sizes
