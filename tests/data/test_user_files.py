@@ -101,8 +101,9 @@ def test_counts_and_events_are_never_all_taken_as_clicks(read):
     assert read("user,item,event_type\na,b,click\na,c,impression\n").rows.click.tolist() == [True, False]
     with pytest.raises(RecauseError, match="Set --threshold"):
         read("user,item,clicks\na,b,3\na,c,0\n")
-    with pytest.raises(RecauseError, match=r"found 'view'\. To count every row as a click, set --label to none"):
-        read("user,item,event\na,b,view\n")
+    assert read("user,item,event\na,b,view\na,c,Add to cart\n").rows.weight.tolist() == [1, 3]
+    with pytest.raises(RecauseError, match=r"an event type that --weights gives a weight, but found 'hover'"):
+        read("user,item,event\na,b,hover\n")
 
 
 def test_the_rule_for_ratings_is_stated_and_can_be_changed(read):

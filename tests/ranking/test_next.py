@@ -77,9 +77,12 @@ def test_it_follows_what_is_rising_and_not_what_was_popular(quick_fit):
     item = (day * 2 - rng.exponential(6, 8000)).astype(int)
     log = pd.DataFrame({"user": rng.integers(1500, size=8000), "item": item, "t": 1.7e9 + day * DAY})
     log.loc[0, "t"] = 4e9  # a mistyped year
-    top = quick_fit(log, time="t").recommend(k=3, reasons=True)
+    model = quick_fit(log, time="t")
+    top = model.recommend(k=3, reasons=True)
     assert (top["item"] > 105).mean() > 0.9
     assert top["reason"].str.fullmatch("(rising|popular) this week").mean() > 0.5
+    newer = model.update(pd.DataFrame({"user": range(100), "item": 999, "t": 1.7e9 + 60.5 * DAY}))
+    assert newer.recommend(range(100, 200), k=5)["item"].eq(999).sum() > 80
 
 
 def test_one_click_gives_a_newcomer_a_list_like_it(timed):
@@ -170,7 +173,8 @@ def test_update_takes_in_rows_and_items_without_a_search(timed, shop, monkeypatc
         pd.concat([day, shop[:50]]), item_features=pd.DataFrame({"item": ["b"], "title": ["office chair"]})
     )
     assert newer.settings == timed.settings and newer.counts["Rows added"] == 31
-    assert newer.recommend(buyers[30:], k=10)["item"].eq("hit").sum() > 0.8 * len(buyers[30:])
+    top = newer.recommend(k=1, allow=["hit", "a0-0"])
+    assert top["item"][top["user"].isin(buyers[30:])].eq("hit").mean() > 0.8
     assert set(newer.recommend("first-timer")["basis"]) == {"fitted"}
     assert set(newer.recommend(buyers, k=1, allow=["b", "a0-new"])["item"]) == {"b"}
     assert "hit" not in set(timed.items["id"])

@@ -39,7 +39,9 @@ def test_settings_repeat_one_fit_whatever_the_row_order_and_repeats(request, fix
     assert again.counts["Repeats of a pair, which counts once"] == 50
 
 
-@pytest.mark.parametrize("name", ["recrec-f", "wmf", "expomf", "biser", "ease", "popularity", "recrec-average"])
+@pytest.mark.parametrize(
+    "name", ["recrec-f", "wmf", "expomf", "biser", "ease", "popularity", "recrec-average", "walk", "als"]
+)
 def test_any_model_is_served(name, clicked, tmp_path):
     few = {"epochs": 3} if "epochs" in models[name].config.model_fields else {}
     log = clicked[clicked.who < "u2"]
@@ -124,7 +126,7 @@ def test_ids_come_back_as_given_from_a_saved_model_even_if_users_and_items_share
         ({}, {"model": "recrec"}, "Did you mean 'recrec-"),
         ({}, {"dimensions": 4}, "Did you mean 'dimension'"),
         ({}, {"seed": -1}, "seed must be"),
-        ({}, {"label": None, "threshold": 3}, "threshold needs a label"),
+        ({}, {"label": None, "threshold": 3}, "needs a label: the column of ratings"),
         ({}, {"item_features": pd.DataFrame({"what": ["x"], "size": [1]})}, "describe none of the log's items"),
         ({}, {"learning_rate": 1e30}, "diverged"),
         ({"who": None}, {}, "Column 'who', row 0: expected an id"),

@@ -101,7 +101,7 @@ def test_the_other_tasks_are_the_apis(models, servers, folders):
     assert server.ask(rows, task="explain") == records(explained)
     assert server.ask(rows, task="similar_items", k=2) == records(similar)
     declared = json.loads(yaml.safe_load((folders["recommender"] / "MLmodel").read_text())["signature"]["outputs"])
-    assert {column["name"] for column in declared} == {*explained, *similar}
+    assert {column["name"] for column in declared} == {*explained, *similar, "by", "reason"}
 
 
 def test_a_session_is_the_apis(models, servers):

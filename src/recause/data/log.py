@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
-from recause.data.columns import CLICK, ID, ITEM, OPTIONAL_SCHEMA, PLAYABLE, REWARD, SCHEMA, TAGS, TIME, USER
+from recause.data.columns import CLICK, ID, ITEM, OPTIONAL_SCHEMA, PLAYABLE, REWARD, SCHEMA, TAGS, TIME, USER, WEIGHT
 from recause.errors import RecauseError
 from recause.storage import Stored, with_defaults
 
@@ -65,7 +65,7 @@ class Log(Stored):
     def distinct(self) -> Log:
         """Merge the rows of each pair into one, sorted by user and then item.
 
-        A pair is clicked if it ever was, and keeps its best reward and first time.
+        A pair is clicked if it ever was, and keeps its best reward, highest weight and first time.
         """
         keys = self.pair_keys()
         if (keys[1:] > keys[:-1]).all():
@@ -77,7 +77,10 @@ class Log(Stored):
             merge.reduceat(self.rows[name].to_numpy()[order], starts)
             for name, merge in ((CLICK, np.maximum), (REWARD, np.maximum), (TIME, np.fmin))
         )
-        return self.with_rows(log_rows(user, item, click, reward, time))
+        rows = log_rows(user, item, click, reward, time)
+        if WEIGHT in self.rows:
+            rows[WEIGHT] = np.maximum.reduceat(self.rows[WEIGHT].to_numpy()[order], starts)
+        return self.with_rows(rows)
 
     def subset(self, users: np.ndarray, items: np.ndarray) -> Log:
         """Keep the users and items at these rising indices, numbered anew, and the rows that have both."""

@@ -41,7 +41,7 @@ class Batch:
         """Return the union of each feature's best items: at least `k` for a user, if that many are allowed.
 
         Args:
-            barred: [items] of bool, the items that no list may have.
+            barred: [items] or [users, items] of bool, the items that may not be listed.
         """
         count, off_limits = max(self._count, k // 2), self._nothing if barred is None else self._nothing | barred
         unseen = self.seen if barred is None else self.seen | barred

@@ -53,7 +53,15 @@ class Ranker(Stored):
     def rule(cls, name: str, weights: Mapping[str, float]) -> Self:
         """Return a ranker that adds up some features with these weights."""
         ones, linear = np.ones(len(weights), np.float32), np.array([list(weights.values())], np.float32)
-        return cls(name=name, features=list(weights), scale=ones, limits=np.stack([-ones, ones]) * np.inf, weights=linear, bias=0 * ones[:1], output=ones[:0])
+        return cls(
+            name=name,
+            features=list(weights),
+            scale=ones,
+            limits=np.stack([-ones, ones]) * np.inf,
+            weights=linear,
+            bias=0 * ones[:1],
+            output=ones[:0],
+        )
 
     @torch.inference_mode()
     def score(self, features: np.ndarray) -> np.ndarray:

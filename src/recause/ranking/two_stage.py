@@ -1,6 +1,6 @@
 """Fitted signals and a ranker together: they answer what each user will take next."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +20,9 @@ from recause.storage import Stored
 
 _MOST_USERS, _MOST_CELLS, _MOST_PLACES = 256, 1 << 23, 1 << 15  # in a batch
 NO_REASON = "among the best of the rest"
+
+# Takes some users, and returns the items that their lists may not have: [items] or [users, items] of bool.
+Barred = Callable[[np.ndarray], np.ndarray]
 
 
 class Signals(Stored):
@@ -79,16 +82,16 @@ class TwoStage(Stored):
         events: Events,
         k: int,
         include_seen: bool,
-        barred: np.ndarray | None = None,
+        barred: Barred | None = None,
         ids: np.ndarray | None = None,
     ) -> tuple[Best, np.ndarray | None]:
-        """Return up to `k` items for each user, less the `barred` [items]. With the items' `ids`, also give reasons."""
+        """Return up to `k` items for each user, less the `barred`. With the items' `ids`, also give reasons."""
         ranker, k = self.rankers.with_seen if include_seen else self.rankers.unseen, min(k, events.shape[1])
         values, items = np.full((events.shape[0], k), -np.inf, np.float32), np.zeros((events.shape[0], k), np.int64)
         reasons = None if ids is None else np.empty(values.shape, np.dtypes.StringDType())
         with devices.computing_on("cpu"):
             for users, batch in self.signals.batches(events, k):
-                candidates = batch.candidates(k, include_seen, barred)
+                candidates = batch.candidates(k, include_seen, barred(users) if barred else None)
                 features = batch.features(ranker.features, candidates)
                 scores = np.where(candidates.items >= 0, ranker.score(features), -np.inf)
                 places = np.argsort(-scores, axis=1, kind="stable")[:, :k]

@@ -281,7 +281,9 @@ class Recommender(Saved):
         assert self.two_stage
         logged = self._events.of_users(index)
         events = given.joined_events(logged) if given else logged
-        best, words = self.two_stage.best(events, k, include_seen, barred, self._item_names if reasons else None)
+        best, words = self.two_stage.best(
+            events, k, include_seen, None if barred is None else lambda _: barred, self._item_names if reasons else None
+        )
         columns = [part.numpy() for part in best] + ([] if words is None else [words])
         return columns, events.clicks.per_user != logged.clicks.per_user
 
