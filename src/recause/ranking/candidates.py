@@ -55,7 +55,7 @@ class Batch:
             hidden = off_limits if is_familiar or (include_seen and not has_repeats) else unseen
             is_usual = count == self._count and hidden is self._usually_hidden(scores)
             parts.append(self._best[name] if is_usual else scores.best(count, hidden))
-        if k > count or include_seen:
+        if (k > count or include_seen) and POPULARITY in self.proposals:
             parts.append(self.proposals[POPULARITY].best(k, off_limits if include_seen else unseen))
         return Candidates(
             _distinct(np.hstack([np.where(values > -np.inf, items, -1) for values, items in parts])), self.seen.shape[1]

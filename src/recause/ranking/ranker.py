@@ -15,7 +15,7 @@ from recause.storage import Stored
 
 LEARNED, BLEND = "ranker", "blend"
 
-_HIDDEN = 32
+_HIDDEN, _PLACES = 32, 96
 _USERS_PER_STEP, _MOST_STEPS = 64, 400
 _LEARNING_RATE = 0.01
 _L2 = 0.25  # over the root of the number of examples
@@ -33,6 +33,22 @@ class Examples(NamedTuple):
 
     def rows(self, chosen: np.ndarray) -> Examples:
         return Examples(self.names, *(part[chosen] for part in self[1:]))
+
+    def thinned(self, rng: np.random.Generator) -> Examples:
+        """Keep a fixed number of places: the targets, which fill at most half, and a random sample of the others."""
+        draw = rng.random(self.valid.shape) + 2 * ~self.valid
+        is_target = self.target > 0
+        draw -= is_target & (np.where(is_target, draw, np.inf).argsort(1).argsort(1) < _PLACES // 2)
+        places = draw.argsort(1)[:, :_PLACES]
+        features = np.take_along_axis(self.features, places[:, None], 2)
+        parts = [features, *(np.take_along_axis(part, places, 1) for part in self[2:])]
+        missing = _PLACES - places.shape[1]
+        return Examples(self.names, *(np.pad(part, [*[(0, 0)] * (part.ndim - 1), (0, missing)]) for part in parts))
+
+    def columns(self, names: list[str]) -> np.ndarray:
+        """Return these features, with zeros for any that the examples lack."""
+        place = np.array([self.names.index(name) if name in self.names else -1 for name in names])
+        return self.features[:, place] if (place >= 0).all() else self.features[:, place] * (place >= 0)[:, None]
 
     def allowed(self, include_seen: bool) -> np.ndarray:
         return self.valid if include_seen else self.valid & ~self.seen
@@ -75,9 +91,8 @@ def train_ranker(examples: Examples, with_repeats: bool, seed: int) -> tuple[Ran
     """Return the ranker, and its loss at each step.
 
     The loss is the cross-entropy of a softmax over each user's unseen candidates. `with_repeats` adds another over
-    all of them, so that one ranker serves both kinds of list.
+    all of them, so that one ranker serves both kinds of list. The examples' features are overwritten.
     """
-    examples = examples.rows(examples.target.any(1))  # a copy, which is standardised in place
     features, generator, count = torch.from_numpy(examples.features), devices.generator(seed), len(examples.valid)
     some = slice(None, None, 1 + count // 500)
     sample = features[some].mT[torch.from_numpy(examples.valid[some])]
@@ -94,14 +109,13 @@ def train_ranker(examples: Examples, with_repeats: bool, seed: int) -> tuple[Ran
     parameters = [part.requires_grad_() for part in (weights, torch.zeros(1 + _HIDDEN), torch.zeros(_HIDDEN))]
     _, bias, output = parameters
     allowed = torch.from_numpy(np.stack([examples.allowed(seen) for seen in (False, True)[: 1 + with_repeats]]))
-    target, lengths = torch.from_numpy(examples.target), torch.from_numpy(examples.valid.sum(1))
+    target = torch.from_numpy(examples.target)
     optimizer, steps, losses = Adam(parameters, _LEARNING_RATE), min(_MOST_STEPS, 100 + count // 4), []
     for step in range(steps):
         optimizer.learning_rate = _LEARNING_RATE * min(1, 2 * (1 - step / steps))
         row = torch.randint(count, (_USERS_PER_STEP,), generator=generator)
-        places = slice(int(lengths[row].max()))
-        scores = _forward(features[:, :, places].index_select(0, row), *parameters)
-        loss = _cross_entropy(scores, allowed[:, row, places], target[row, places])
+        scores = _forward(features.index_select(0, row), *parameters)
+        loss = _cross_entropy(scores, allowed[:, row], target[row])
         optimizer.minimize(loss + _L2 / count**0.5 * (weights.square().sum() + output.square().sum()))
         losses.append(loss.item())
     ranker = Ranker(

@@ -22,7 +22,7 @@ from recause.signals.core.scores import (
 from recause.signals.core.signal import Past, SimilaritySignal
 
 _CONFIG = recrec.ReCRecConfig(
-    dimension=32, bias_regularization=3, activity_power=1, popularity_power=0.2, learning_rate=1, epochs=16
+    dimension=32, bias_regularization=3, activity_power=1, popularity_power=0.2, learning_rate=1, epochs=12
 )
 _MOST_HISTORY, _MOST_PROPOSED, _MOST_USERS = 1000, 8192, 30_000
 _SHRINKAGES = (1, 8, 64)  # in clicks: a short history counts for less, by a mixture of these
@@ -42,7 +42,7 @@ class Factors(SimilaritySignal):
 
     @classmethod
     def fit(cls, past: Past) -> Self:
-        events = past.events.clicks.distinct
+        events = past.clicks.distinct
         (users, row), (items, column) = (
             commonest(counts, len(counts)) for counts in (events.per_user, events.per_item)
         )

@@ -28,7 +28,7 @@ class Neighbours(SimilaritySignal):
 
     @classmethod
     def fit(cls, past: Past) -> Self:
-        clicks = past.events.clicks.distinct.last(_MOST_ITEMS_OF_A_USER)
+        clicks = past.clicks.distinct.last(_MOST_ITEMS_OF_A_USER)
         by_user, by_item = (
             (clicks.per_user + 2.0) ** -_ACTIVITY_POWER,
             np.maximum(clicks.per_item, 1) ** -_POPULARITY_POWER,

@@ -30,7 +30,7 @@ class Regression(SimilaritySignal):
 
     @classmethod
     def fit(cls, past: Past) -> Self:
-        clicks = past.events.clicks.distinct.last(_MOST_HISTORY)
+        clicks = past.clicks.distinct.last(_MOST_HISTORY)
         freshness = halved(clicks.ages, _HALF_LIFE) if clicks.clock.kind == "time" else np.ones(len(clicks))
         items, column = commonest(clicks.sum_per_item(freshness), _MOST_ITEMS)
         weight = np.sqrt(freshness) * ((clicks.per_user + 5.0) ** -0.25)[clicks.user]

@@ -3,6 +3,7 @@
 from typing import Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.sparse import csr_array
 
 from recause.models.core.links import Links, strongest_in_rows
@@ -15,13 +16,12 @@ _LINKS, _SECOND_STEPS = 100, 20
 _REACH = 10  # in rows of one user
 _BACKWARDS = 0.4
 _HALF_LIFE = 1.5  # in horizons
-_MOST_ROWS = 3_000_000
 
 
 class Transitions(SimilaritySignal):
     """Counts of one item after another. A pair counts 1 / the steps between them, and less backwards.
 
-    Items taken at the same time count both ways alike. Of a long timed log, only the latest rows are used.
+    Items taken at the same time count both ways alike.
     """
 
     name = "transitions"
@@ -35,15 +35,7 @@ class Transitions(SimilaritySignal):
 
     @classmethod
     def fit(cls, past: Past) -> Self:
-        clicks = past.events.clicks
-        freshness = halved(clicks.ages, _HALF_LIFE) if clicks.clock.kind == "time" else np.ones(len(clicks), np.float32)
-        if len(clicks) > _MOST_ROWS:
-            lateness = clicks.time if clicks.clock.kind == "time" else -clicks.later_rows
-            kept = lateness >= np.partition(lateness, -_MOST_ROWS)[-_MOST_ROWS]
-            clicks, freshness = clicks[kept], freshness[kept]
-        counts = csr_array((clicks.shape[1],) * 2, dtype=np.float32)
-        for steps in range(1, _REACH + 1):
-            counts += _pairs(clicks, freshness / steps, steps)
+        counts = _counts(past.clicks)
         sums = counts.sum(1) + 3
         counts.data *= np.repeat(sums**-0.7, np.diff(counts.indptr)) * (sums**-0.1)[counts.indices]
         return cls(links=Links.strongest([counts], _LINKS))
@@ -57,19 +49,29 @@ class Transitions(SimilaritySignal):
         return self.links.matrix[source, item]
 
 
-def _pairs(clicks: Events, weight: np.ndarray, steps: int) -> csr_array:
-    """Count the pairs of different items that are `steps` apart in a user's rows: [items, items]."""
-    earlier = np.flatnonzero(
-        (clicks.user[steps:] == clicks.user[:-steps]) & (clicks.item[steps:] != clicks.item[:-steps])
+def _counts(clicks: Events) -> csr_array:
+    """Count the pairs of different items that are near each other in a user's rows: [items, items]."""
+
+    def ahead(values: np.ndarray) -> np.ndarray:
+        """The values of the next rows after each: [rows, _REACH]."""
+        return sliding_window_view(np.append(values[1:], values[:1].repeat(_REACH)), _REACH)
+
+    rows, steps = len(clicks), np.arange(1, _REACH + 1, dtype=np.float32)
+    freshness = halved(clicks.ages, _HALF_LIFE) if clicks.clock.kind == "time" else np.ones(rows, np.float32)
+    left = (clicks.starts[clicks.user + 1] - np.arange(rows))[:, None]
+    is_pair = (steps < left) & (ahead(clicks.item) != clicks.item[:, None])
+    later, tied = ahead(clicks.item)[is_pair], (ahead(clicks.time) == clicks.time[:, None])[is_pair]
+    nearness, starts = np.broadcast_to(1 / steps, is_pair.shape)[is_pair], np.append(0, is_pair.sum(1).cumsum())
+    shape = rows, clicks.shape[1]
+    earlier = csr_array((freshness, clicks.item, np.arange(rows + 1, dtype=np.int32)), shape).T.tocsr()
+    forward, backward = (
+        earlier
+        @ csr_array(
+            (nearness * np.where(tied, np.float32((1 + _BACKWARDS) / 2), share), later, starts.astype(np.int32)), shape
+        )
+        for share in (1.0, _BACKWARDS)
     )
-    first, second = clicks.item[earlier], clicks.item[earlier + steps]
-    tied = clicks.time[earlier] == clicks.time[earlier + steps]
-    weights = [
-        weight[earlier] * np.where(tied, (1 + _BACKWARDS) / 2, share).astype(np.float32) for share in (1, _BACKWARDS)
-    ]
-    return csr_array(
-        (np.concatenate(weights), (np.append(first, second), np.append(second, first))), (clicks.shape[1],) * 2
-    )
+    return (forward + backward.T).tocsr()
 
 
 SIGNALS = [Transitions]

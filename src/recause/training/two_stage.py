@@ -1,7 +1,7 @@
 """Training the ranker on a log's later rows, checking it against simpler rivals, and keeping whichever wins."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -29,12 +29,22 @@ _BLEND = {"neighbours.all": 1, "transitions.last": 1, "content.terms_all": 0.5, 
 
 
 class _Lesson(NamedTuple):
-    """Examples, with what the check needs to know of each."""
+    """A batch of examples, with what the check needs to know of each."""
 
     examples: Examples
     clicks: np.ndarray  # [examples, 2]: later clicks on known items that the user had not seen, and on any known item
-    checks: np.ndarray
-    teaches: np.ndarray
+
+    def rows(self, chosen: np.ndarray) -> _Lesson:
+        return _Lesson(self.examples.rows(chosen), self.clicks[chosen])
+
+
+@dataclass
+class _Lessons:
+    """Those that train are thinned, and each has a target among its candidates. Those that check are whole."""
+
+    before_check: list[_Lesson] = field(default_factory=list)
+    after_check: list[_Lesson] = field(default_factory=list)
+    checking: list[_Lesson] = field(default_factory=list)
 
 
 def in_order(log: Log) -> Log:
@@ -62,20 +72,16 @@ def fit_rankers(signals: Signals, past: Past) -> Rankers:
     A first ranker, which never sees the check's examples, meets the rivals there. Where it loses, the rival is kept.
     Where it wins, it is trained again on all the examples.
     """
-    lessons = [
-        lesson
-        for cut in cuts(past.events, np.random.default_rng(past.seed))
-        for lesson in _lessons(signals.refit(replace(past, events=cut.past)), cut)
-    ]
+    lessons, rng = _Lessons(), np.random.default_rng(past.seed)
+    for cut in cuts(past.events, rng):
+        _add_lessons(lessons, signals.refit(replace(past, events=cut.past)), cut, rng)
+    if _count(every := lessons.before_check + lessons.after_check) < _FEWEST_EXAMPLES:
+        blend = Ranker.rule(BLEND, {name + RELATIVE: weight for name, weight in _BLEND.items()} | {POPULARITY: 0.1})
+        return Rankers(unseen=blend, with_seen=blend, comparison=pd.DataFrame(columns=COMPARISON), curve=pd.DataFrame())
     with devices.computing_on("cpu"):
-        if not lessons or (lesson := _joined(lessons)).examples.target.any(1).sum() < _FEWEST_EXAMPLES:
-            blend = Ranker.rule(BLEND, {name + RELATIVE: weight for name, weight in _BLEND.items()} | {POPULARITY: 0.1})
-            return Rankers(
-                unseen=blend, with_seen=blend, comparison=pd.DataFrame(columns=COMPARISON), curve=pd.DataFrame()
-            )
         with_repeats = "repeats" in signals.by_name
-        comparison, rivals = _check(lesson, PROTOCOLS[signals.clock.kind], with_repeats, past.seed)
-        ranker, losses = train_ranker(lesson.examples, with_repeats, past.seed)
+        comparison, rivals = _check(lessons, PROTOCOLS[signals.clock.kind], with_repeats, past.seed)
+        ranker, losses = train_ranker(_joined(every), with_repeats, past.seed)
     unseen = rivals.get(False, ranker)
     return Rankers(
         unseen=unseen,
@@ -85,78 +91,66 @@ def fit_rankers(signals: Signals, past: Past) -> Rankers:
     )
 
 
-def _lessons(signals: Signals, cut: Cut) -> Iterator[_Lesson]:
-    known = cut.past.per_item > 0
+def _add_lessons(lessons: _Lessons, signals: Signals, cut: Cut, rng: np.random.Generator) -> None:
+    known = (cut.past.per_item > 0) | ("content" in signals.by_name)
     with devices.computing_on("cpu"):
         for users, batch in signals.batches(cut.histories):
             candidates = batch.candidates(CUTOFF, include_seen="repeats" in signals.by_name)
-            later, valid = cut.targets.of_users(users).clicks.distinct, candidates.items >= 0
+            later = cut.targets.of_users(users).clicks.distinct
             target = PerPair(later.matrix(later.weight)).at(candidates)
-            seen = np.take_along_axis(batch.seen, candidates.items, 1)
-            counted = known[later.item] | ("content" in signals.by_name)
-            clicks = np.column_stack(
-                [later.sum_per_user(counted & ~batch.seen[later.user, later.item]), later.sum_per_user(counted)]
+            seen, features = (
+                np.take_along_axis(batch.seen, candidates.items, 1),
+                batch.features(batch.names, candidates),
             )
-            examples = Examples(batch.names, batch.features(batch.names, candidates), valid, seen, target)
-            kept = target.any(1) | cut.checks[users]  # the others teach nothing
-            if kept.any():
-                yield _Lesson(
-                    examples.rows(kept), clicks[kept].astype(int), cut.checks[users][kept], cut.teaches[users][kept]
-                )
+            counted = known[later.item] & ~batch.seen[later.user, later.item], known[later.item]
+            clicks = np.column_stack([later.sum_per_user(part) for part in counted]).astype(int)
+            lesson = _Lesson(Examples(batch.names, features, candidates.items >= 0, seen, target), clicks)
+            lessons.checking += [lesson.rows(cut.checks[users])] * bool(cut.checks[users].any())
+            for kept, teaches in ((lessons.before_check, cut.teaches), (lessons.after_check, ~cut.teaches)):
+                if (chosen := teaches[users] & target.any(1)).any():
+                    kept.append(_Lesson(lesson.examples.rows(chosen).thinned(rng), clicks[chosen]))
 
 
-def _joined(lessons: list[_Lesson]) -> _Lesson:
-    """Stack the lessons, padded to the same features and places. It empties the list, to spare memory."""
-    names = list(dict.fromkeys(name for lesson in lessons for name in lesson.examples.names))
-    facts = [np.concatenate(parts) for parts in zip(*(lesson[1:] for lesson in lessons), strict=True)]
-    shape = len(facts[0]), max(lesson.examples.valid.shape[1] for lesson in lessons)
-    features = np.zeros((shape[0], len(names), shape[1]), np.float32)
-    whole, end = (
-        Examples(names, features, np.zeros(shape, bool), np.zeros(shape, bool), np.zeros(shape, np.float32)),
-        shape[0],
-    )
-    while lessons:
-        part = lessons.pop().examples
-        rows, places = slice(end - len(part.valid), end), slice(part.valid.shape[1])
-        features[rows, [names.index(name) for name in part.names], places] = part.features
-        for table, values in zip(whole[2:], part[2:], strict=True):
-            table[rows, places] = values
-        end = rows.start
-    return _Lesson(whole, *facts)
+def _count(lessons: Sequence[_Lesson]) -> int:
+    return sum(len(lesson.clicks) for lesson in lessons)
 
 
-def _check(lesson: _Lesson, protocol: str, with_repeats: bool, seed: int) -> tuple[pd.DataFrame, dict[bool, Ranker]]:
+def _names(lessons: Sequence[_Lesson]) -> list[str]:
+    return list(dict.fromkeys(name for lesson in lessons for name in lesson.examples.names))
+
+
+def _joined(lessons: Sequence[_Lesson]) -> Examples:
+    names = _names(lessons)
+    parts = ((lesson.examples.columns(names), *lesson.examples[2:]) for lesson in lessons)
+    return Examples(names, *map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _check(lessons: _Lessons, protocol: str, with_repeats: bool, seed: int) -> tuple[pd.DataFrame, dict[bool, Ranker]]:
     """Return the comparison, and by `include_seen` the rival that did at least as well as the ranker, if any did."""
-    teaches = lesson.teaches & lesson.examples.target.any(1)
     rows, winners = [], {}
-    if teaches.sum() >= _FEWEST_EXAMPLES:
-        hidden = lesson.examples._replace(target=lesson.examples.target * teaches[:, None])
-        ranker = train_ranker(hidden, with_repeats, seed)[0]
+    if _count(lessons.before_check) >= _FEWEST_EXAMPLES:
+        ranker = train_ranker(_joined(lessons.before_check), with_repeats, seed)[0]
         for include_seen in (False, True)[: 1 + with_repeats]:
-            scored = lesson.clicks[:, int(include_seen)] > 0
-            if (checks := lesson.checks & scored).sum() < _FEWEST_EXAMPLES:
+            if len(ours := _ndcgs(ranker, lessons.checking, include_seen)) < _FEWEST_EXAMPLES:
                 continue
-            rivals = _rivals(lesson, teaches & scored, include_seen)
-            ours, popularity, *theirs = _ndcgs(
-                [ranker, _rule(POPULARITY, POPULARITY), *rivals], lesson, checks, include_seen
-            )
-            if (best := max(ndcgs.mean() for ndcgs in theirs)) >= ours.mean():
-                winners[include_seen] = rivals[[ndcgs.mean() for ndcgs in theirs].index(best)]
-            by_rival = {rival.name: ndcgs for rival, ndcgs in zip(rivals, theirs, strict=True)}
-            rows += compare("next", protocol + "_repeats" * include_seen, ours, popularity, by_rival)
+            rivals = _rivals(lessons.before_check, include_seen)
+            theirs = {rival.name: _ndcgs(rival, lessons.checking, include_seen) for rival in rivals}
+            if theirs[(best := max(rivals, key=lambda rival: theirs[rival.name].mean())).name].mean() >= ours.mean():
+                winners[include_seen] = best
+            popularity = _ndcgs(_rule(POPULARITY, POPULARITY), lessons.checking, include_seen)
+            rows += compare("next", protocol + "_repeats" * include_seen, ours, popularity, theirs)
     return pd.DataFrame(rows, columns=COMPARISON), winners
 
 
-def _rivals(lesson: _Lesson, choosing: np.ndarray, include_seen: bool) -> list[Ranker]:
-    """Return trending, buy-again and the best other signal, each at the feature that does best on these examples."""
-    names = [name for name in lesson.examples.names if name.endswith(RELATIVE) or name.removeprefix("trend.") in CHARTS]
-    rules = [_rule(name, name) for name in names if include_seen or not name.startswith("repeats.")]
-    means = [ndcgs.mean() if len(ndcgs) else 0 for ndcgs in _ndcgs(rules, lesson, choosing, include_seen)]
+def _rivals(lessons: Sequence[_Lesson], include_seen: bool) -> list[Ranker]:
+    """Return trending, buy-again and the best other signal, each at the feature that does best on these lessons."""
+    names = [name for name in _names(lessons) if name.endswith(RELATIVE) or name.removeprefix("trend.") in CHARTS]
+    names = [name for name in names if include_seen or not name.startswith("repeats.")]
     rivals: dict[str, Ranker] = {}
-    for index in np.argsort(means, kind="stable")[::-1]:
-        signal = rules[index].name.partition(".")[0]
+    for feature in sorted(names, key=lambda name: -_ndcgs(_rule(name, name), lessons, include_seen).sum()):
+        signal = feature.partition(".")[0]
         name = {"trend": "trending", "repeats": "buy-again"}.get(signal, "")
-        rivals.setdefault(name, _rule(name or signal, rules[index].name))
+        rivals.setdefault(name, _rule(name or signal, feature))
     return [rivals[name] for name in ("trending", "buy-again", "") if name in rivals]
 
 
@@ -165,17 +159,13 @@ def _rule(name: str, feature: str) -> Ranker:
     return Ranker.rule(name, {POPULARITY: 1e-4} | {feature: 1})
 
 
-def _ndcgs(rankers: Sequence[Ranker], lesson: _Lesson, chosen: np.ndarray, include_seen: bool) -> list[np.ndarray]:
-    """Return each ranker's NDCG on each of the chosen examples."""
-    rows, results = np.flatnonzero(chosen), [[np.zeros(0)] for _ in rankers]
-    for start in range(0, len(rows), 256):
-        block = rows[start : start + 256]
-        examples = lesson.examples.rows(block)
-        allowed = examples.allowed(include_seen)
-        ideal = _DISCOUNTS.cumsum()[np.minimum(lesson.clicks[block, int(include_seen)], CUTOFF) - 1]
-        for ranker, result in zip(rankers, results, strict=True):
-            scores = ranker.score(examples.features[:, [examples.names.index(name) for name in ranker.features]])
-            top = np.argsort(np.where(allowed, -scores, np.inf), axis=1)[:, :CUTOFF]
-            hits = np.take_along_axis((examples.target > 0) & allowed, top, 1)
-            result.append(hits @ _DISCOUNTS[: top.shape[1]] / ideal)
-    return [np.concatenate(result) for result in results]
+def _ndcgs(ranker: Ranker, lessons: Sequence[_Lesson], include_seen: bool) -> np.ndarray:
+    """Return the NDCG of each example that has a later click which such a list could hold."""
+    results = [np.zeros(0)]
+    for examples, clicks in lessons:
+        allowed, counts = examples.allowed(include_seen), clicks[:, int(include_seen)]
+        scores = np.where(allowed, ranker.score(examples.columns(ranker.features)), -np.inf)
+        top = np.argsort(-scores, axis=1)[:, :CUTOFF]
+        gains = np.take_along_axis((examples.target > 0) & allowed, top, 1) @ _DISCOUNTS[: top.shape[1]]
+        results.append((gains / _DISCOUNTS.cumsum()[np.minimum(counts, CUTOFF) - 1])[counts > 0])
+    return np.concatenate(results)

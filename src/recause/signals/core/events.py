@@ -169,6 +169,15 @@ class Events:
             return self
         return self[self.starts[self.user + 1] - np.arange(len(self)) <= count]
 
+    def latest(self, count: int) -> Events:
+        """Return about `count` rows: the latest by time, or else each user's last, or else those of some users."""
+        if len(self) <= count:
+            return self
+        if self.clock.kind == "none":
+            return self[self.user % -(-len(self) // count) == 0]
+        lateness = self.time if self.clock.kind == "time" else -self.later_rows
+        return self[lateness >= np.partition(lateness, -count)[-count]]
+
     def matrix(self, values: np.ndarray) -> csr_array:
         """values [rows] -> [users, items]. A repeated pair has several entries, which products add up."""
         return csr_array((values.astype(np.float32, copy=False), self.item, self.starts.astype(np.int32)), self.shape)

@@ -1,7 +1,7 @@
 """What a signal is."""
 
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from operator import add
 from typing import ClassVar, Self
 
@@ -13,7 +13,7 @@ from recause.signals.core.histories import Histories
 from recause.signals.core.scores import Scores
 from recause.storage import Stored
 
-_MOST_SOURCES = 100
+_MOST_CLICKS, _MOST_SOURCES = 2_500_000, 100
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,11 @@ class Past:
     events: Events
     content: Content | None
     seed: int
+
+    @cached_property
+    def clicks(self) -> Events:
+        """The clicks that the costlier signals learn from. Of a very long log, these are only the latest."""
+        return self.events.clicks.latest(_MOST_CLICKS)
 
 
 class Signal(Stored):
