@@ -2,7 +2,8 @@ import subprocess
 import sys
 from importlib import import_module
 
-ALL = ["als", "serving", "reading", "metrics", "ppo", "http", "overhead", "runs", "quality", "control", "large"]
+ALL = ["next", "signals", "next_large"]
+ALL += ["als", "serving", "reading", "metrics", "ppo", "http", "overhead", "runs", "quality", "control", "large"]
 
 if __name__ == "__main__":
     names = sys.argv[1:] or ALL

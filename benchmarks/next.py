@@ -1,4 +1,4 @@
-"""`fit` with its defaults against the simple peers on real logs, each tuned on the same split inside the training rows."""
+"""`fit` with its defaults against simple peers on real logs. Each peer is tuned on a split inside the training rows."""
 
 from functools import cache
 from statistics import geometric_mean
@@ -103,13 +103,11 @@ def main():
         used = [
             getattr(model.two_stage.rankers, "with_seen" if case.with_repeats else "unseen").name for model, _ in fits
         ]
-        print(
-            f"{case.title}, {ours.shape[1]:,} users: {ours.mean():.4f} {ours.mean(1).round(4)} with {', '.join(used)}; target "
-            f"{target:.3f}: {'met' if ours.mean() >= target else 'MISSED'}. {seconds:.1f} s, the peers' tuning {tuning:.1f} s\n"
-            f"  {', '.join(f'{name} {values.mean():.4f}' for name, values in theirs.items())}. Lead over {best}: "
-            f"{lead['mean']:.4f} [{lead['ci_low']:.4f}, {lead['ci_high']:.4f}]",
-            flush=True,
-        )
+        verdict = "met" if ours.mean() >= target else "MISSED"
+        print(f"{case.title}, {ours.shape[1]:,} users: {ours.mean():.4f}, target {target:.3f}: {verdict}")
+        print(f"  By seed {ours.mean(1).round(4)}, with {', '.join(used)}. {seconds:.1f} s; the peers {tuning:.1f} s")
+        print(f"  {', '.join(f'{name} {values.mean():.4f}' for name, values in theirs.items())}")
+        print(f"  Lead over {best}: {lead['mean']:.4f} [{lead['ci_low']:.4f}, {lead['ci_high']:.4f}]", flush=True)
         ratios += [ours.mean() / theirs[best].mean()] * (case.protocol != "random")
         our_seconds, their_seconds = our_seconds + seconds, their_seconds + tuning
     if ratios:

@@ -73,11 +73,11 @@ def test_it_fits_on_a_single_row(name, past):
 
 @pytest.mark.parametrize(
     ("columns", "expected"),
-    [({}, set()), ({"order": "when"}, {"transitions", "repeats"}), ({"weight": "size"}, {"feedback"})],
+    [({}, set()), ({"order": "when"}, {"neighbours", "transitions", "repeats"}), ({"weight": "size"}, {"feedback"})],
 )
 def test_signals_drop_out_where_the_log_cannot_feed_them(shop, columns, expected):
     log = in_order(log_from_frame(shop.assign(size=shop.index % 3 + 1), Columns(**columns)))
-    always = {"trend", "history", "neighbours", "regression", "factors"}
+    always = {"trend", "history", "regression", "factors"}
     assert set(Signals.fit(past_of(log, None, 0)).by_name) == always | expected
 
 

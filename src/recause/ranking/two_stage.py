@@ -1,6 +1,6 @@
 """Fitted signals and a ranker together: they answer what each user will take next."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -37,10 +37,9 @@ class Signals(Stored):
         return {name: signals[name].model_validate(fields) for name, fields in stored.items()}
 
     @classmethod
-    def fit(cls, past: Past, without: Iterable[str] = ()) -> Self:
-        """Fit each signal that suits the log, but for those named in `without`."""
-        left_out = [signals[name] for name in without]
-        kinds = [kind for kind in signals.all.values() if kind not in left_out and kind.suits(past)]
+    def fit(cls, past: Past) -> Self:
+        """Fit each signal that suits the log."""
+        kinds = [kind for kind in signals.all.values() if kind.suits(past)]
         return cls(clock=past.events.clock, by_name={kind.name: kind.fit(past) for kind in kinds})
 
     def refit(self, past: Past) -> Signals:

@@ -9,6 +9,7 @@ from recause.signals.core.events import Events
 from recause.signals.core.histories import Histories
 from recause.signals.core.scores import Scores, Sparse
 from recause.signals.core.signal import Past, SimilaritySignal
+from recause.signals.regression import MOST_ITEMS
 
 _LINKS = 100
 _POPULARITY_POWER, _ACTIVITY_POWER = 0.4, 0.7
@@ -25,6 +26,11 @@ class Neighbours(SimilaritySignal):
     name = "neighbours"
 
     links: Links
+
+    @classmethod
+    def suits(cls, past: Past) -> bool:
+        """Without order, it adds only noise to a `regression` that covers every item."""
+        return past.events.clock.kind != "none" or past.events.shape[1] > MOST_ITEMS
 
     @classmethod
     def fit(cls, past: Past) -> Self:

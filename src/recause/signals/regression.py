@@ -13,7 +13,7 @@ from recause.signals.core.histories import Histories
 from recause.signals.core.scores import Dense, Scores, commonest
 from recause.signals.core.signal import Past, SimilaritySignal
 
-_MOST_ITEMS, _MOST_HISTORY = 3000, 1000
+MOST_ITEMS, _MOST_HISTORY = 3000, 1000
 _MOST_PRODUCTS = 3e8  # the sum of the users' squared numbers of items
 _L2, _DROPOUT = 250, 0.4
 _HALF_LIFE = 3.0  # in horizons
@@ -32,7 +32,7 @@ class Regression(SimilaritySignal):
     def fit(cls, past: Past) -> Self:
         clicks = past.clicks.distinct.last(_MOST_HISTORY)
         freshness = halved(clicks.ages, _HALF_LIFE) if clicks.clock.kind == "time" else np.ones(len(clicks))
-        items, column = commonest(clicks.sum_per_item(freshness), _MOST_ITEMS)
+        items, column = commonest(clicks.sum_per_item(freshness), MOST_ITEMS)
         weight = np.sqrt(freshness) * ((clicks.per_user + 5.0) ** -0.25)[clicks.user]
         matrix = clicks.matrix(weight / np.sqrt(np.mean(weight**2)))[:, items]
         matrix = matrix[:: 1 + int(np.square(np.diff(matrix.indptr), dtype=float).sum() / _MOST_PRODUCTS)]

@@ -25,7 +25,7 @@ from recause.training.cutoffs import PROTOCOLS, Cut, cuts
 _FEWEST_EXAMPLES = 30
 _DISCOUNTS = 1 / np.log2(np.arange(CUTOFF) + 2)
 # For a log too small to train a ranker on.
-_BLEND = {"neighbours.all": 1, "transitions.last": 1, "content.terms_all": 0.5, "content.vectors_all": 0.5}
+_BLEND = {"regression.all": 1, "transitions.last": 1, "content.terms_all": 0.5, "content.vectors_all": 0.5}
 
 
 class _Lesson(NamedTuple):

@@ -50,5 +50,5 @@ def strongest_in_rows(block: csr_array, count: int) -> csr_array:
     for row in np.flatnonzero(np.diff(block.indptr) > count):
         start, end = block.indptr[row : row + 2]
         kept[start + weights[start:end].argpartition(-count)[:-count]] = False
-    starts = np.searchsorted(places := np.flatnonzero(kept), block.indptr)
+    starts = np.searchsorted(places := np.flatnonzero(kept), block.indptr).astype(block.indices.dtype)
     return csr_array((weights[places], block.indices[places], starts), block.shape)
