@@ -37,7 +37,7 @@ def run(*arguments, code=0):
 
 @pytest.mark.parametrize("name", ["top.csv", "top.tsv.gz", "new/top.parquet"])
 def test_the_file_the_saved_model_and_the_api_agree(log, name):
-    output = run("log.csv", "--out", name, "-k", "3", "--save-model", "model")
+    output = run("log.csv", "--out", name, "-k", "3", "--save-model", "model", "--exact-text")
     read = (
         pd.read_parquet
         if "parquet" in name
@@ -57,7 +57,7 @@ def test_ids_stay_text_in_the_report_and_in_a_sheet():
     with ZipFile("top.xlsx") as sheet:
         assert b"<f>" not in sheet.read("xl/worksheets/sheet1.xml")
         assert b"=HYPERLINK(" in sheet.read("xl/sharedStrings.xml")
-    assert "write .xlsx" in run("log.csv", "--out", "top.csv")
+    assert "could run as formulas" in run("log.csv", "--out", "top.csv")
 
 
 def test_lists_and_features():

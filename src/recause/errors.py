@@ -1,7 +1,9 @@
 """Errors that a user can act on."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class RecauseError(Exception):
@@ -14,6 +16,15 @@ class UnsuitedError(RecauseError):
 
 class MissingExtraError(RecauseError, ImportError):
     """A feature needs libraries that are not installed."""
+
+
+@contextmanager
+def naming_file(path: Path) -> Iterator[None]:
+    """Make a failure to write, such as a full disk, name the file that was asked for and not a draft of it."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
 
 
 def suggest(wrong: str, known: Iterable[str]) -> str:

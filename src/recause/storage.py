@@ -116,7 +116,7 @@ class Stored(BaseModel):
 
         fields = stash(self.model_dump(), "")
         if tensors:
-            save_file(tensors, folder / TENSORS)
+            _write_tensors(tensors, folder / TENSORS)
         contents = {"format": self.format(), "kind": self.KIND, "fields": fields, "files": checksums(folder)}
         (folder / CONTENTS).write_text(seal(contents), encoding="utf-8")
 
@@ -148,6 +148,17 @@ class Stored(BaseModel):
             return cls.model_validate(fields)
         except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
             raise RecauseError(f"Cannot open {folder} as a {cls.KIND}: {error}") from error
+
+
+def _write_tensors(tensors: dict[str, torch.Tensor], path: Path) -> None:
+    """Write tensors as any other file is: with the mode that the umask gives, and an OSError if the disk is full."""
+    path.touch()
+    mode = path.stat().st_mode
+    try:
+        save_file(tensors, path)
+    except SafetensorError as error:
+        raise OSError(str(error)) from error
+    path.chmod(mode)
 
 
 def stored_kind(contents: str | bytes) -> str:

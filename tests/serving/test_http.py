@@ -104,6 +104,19 @@ def test_the_other_tasks_are_the_apis(models, servers, folders):
     assert {column["name"] for column in declared} == {*explained, *similar, "by", "reason"}
 
 
+def test_similar_items_obey_lists(models, servers):
+    item = int(models["recommender"].items.id[0])
+    first, second = (row["similar"] for row in servers["recommender"].ask([{"item": item}], task="similar_items", k=2))
+    rows = [{"item": item, "block": [first]}, {"item": item, "allow": [second]}]
+    assert [row["similar"] for row in servers["recommender"].ask(rows, task="similar_items", k=1)] == [second] * 2
+
+
+def test_no_answer_shows_another_users_id(models, servers):
+    rows = [{"user": "stranger", "item": int(models["recommender"].items.id[0])}]
+    response = servers["recommender"].post(json={"dataframe_records": rows, "params": {"task": "score"}})
+    assert response.json()["message"].endswith("knows no user ['stranger'] (1 unknown in all).")
+
+
 def test_a_session_is_the_apis(models, servers):
     session = models["planner"].start(LONG + 5, repeats=True)
     while not session.over:
@@ -118,7 +131,11 @@ def test_a_session_is_the_apis(models, servers):
 @pytest.mark.parametrize(
     ("name", "rows", "params", "cause"),
     [
-        ("recommender", [{"who": "123"}], {}, "needs the column 'user'"),
+        ("recommender", [{"who": "123"}], {}, "misplaced fields ['who']"),
+        ("recommender", [{"user": "123", "Block": [LONG]}], {}, "misplaced fields ['Block']"),
+        ("recommender", [{"user": "123"}], {"block": [LONG]}, "misplaced fields ['block']"),
+        ("recommender", [{"user": "123", "item": LONG, "block": [LONG]}], {"task": "score"}, "does not take block"),
+        ("recommender", [{"user": "x" * 200_000}], {"k": 1000}, "over 4,096 characters"),
         ("recommender", [{"user": None}], {}, "Each user must be text"),
         ("recommender", [{"user": "123"}], {"k": 0}, "k must be a whole number from 1 up"),
         ("recommender", [{"user": "123"}], {"k": "ten"}, "'k'"),

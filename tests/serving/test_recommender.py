@@ -61,8 +61,7 @@ def test_a_history_is_added_to_the_log_and_its_label_is_heeded(shown, from_impre
 
 def test_an_id_of_another_type_never_passes_for_a_new_user():
     model = recause.fit(pd.DataFrame({"user": ["1", "1", "2"], "item": ["a", "b", "a"]}), model="popularity")
-    with pytest.raises(RecauseError, match="id 1 is of another type"):
-        model.recommend([1])
+    assert model.recommend([1]).item.equals(model.recommend(["1"]).item)
 
 
 def test_similar_items_are_liked_by_the_same_users(world, from_impressions):

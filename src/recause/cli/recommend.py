@@ -38,6 +38,9 @@ def _weights(context: click.Context, option: click.Parameter, text: str | None) 
 @click.option("--weights", metavar="TYPE=N,...", callback=_weights, help="Of the event types: view=1,buy=5,dislike=-1.")
 @click.option("--weight", metavar="COLUMN", help="How much each row counts, such as a quantity.")
 @click.option("--encoding", default="utf-8", show_default=True, help="Of the text files.")
+@click.option("--separator", metavar="TEXT", help="Of the log's columns, such as ';' or tab.  [default: found]")
+@click.option("--header", type=bool, metavar="true|false", help="Whether the log has a header.  [default: found]")
+@click.option("--quotes", type=bool, metavar="true|false", help="Whether quotes enclose cells, or are plain text.")
 @click.option("--user-features", type=_FILE, help="A table that describes users.")
 @click.option("--item-features", type=_FILE, help="A table that describes items, which may be new ones.")
 @click.option(
@@ -45,7 +48,7 @@ def _weights(context: click.Context, option: click.Parameter, text: str | None) 
 )
 @click.option("--random-rows", type=_FILE, help="Randomly exposed rows with a label. They choose the settings.")
 @click.option("--allow", type=_FILE, help="A list of the only items to recommend, one id on each line.")
-@click.option("--block", type=_FILE, help="A list of items never to recommend.")
+@click.option("--block", type=_FILE, help="A list of items never to recommend, or a table of users and items.")
 @click.option("--include-seen", is_flag=True, help="Also recommend items that the user has a row for.")
 @click.option(
     "--by",
@@ -53,6 +56,7 @@ def _weights(context: click.Context, option: click.Parameter, text: str | None) 
     help="The question to answer.  [default: next with times or an order, else preference]",
 )
 @click.option("--reasons", is_flag=True, help="Add a column that says why each item is listed.")
+@click.option("--exact-text", is_flag=True, help="Do not guard ids such as =1+1 in a CSV against running as formulas.")
 @click.option("--model", default="auto", show_default=True)
 @click.option("--seed", default=0, show_default=True, type=click.IntRange(0))
 @click.option("--device", default="cpu", show_default=True, type=click.Choice(["auto", "cpu", "cuda"]))
@@ -71,12 +75,13 @@ def recommend(log: Path, out: Path, save_model: Path | None, report: Path | None
 
     from rich.console import Console
 
-    from recause.data.columns import ID
-    from recause.data.user_log.files import read_ids, replacing, write_table
+    from recause.data.user_log.files import replacing, require_room, write_table
+    from recause.data.user_log.lists import read_list
     from recause.data.user_log.reading import Reading, read_user_log
     from recause.devices import computing_on
     from recause.reports.recommender import recommender_report
     from recause.reports.terminal import print_report
+    from recause.serving.requests import require_k
     from recause.serving.saving import require_replaceable
     from recause.training.fit import fit_log, model_named
 
@@ -90,10 +95,16 @@ def recommend(log: Path, out: Path, save_model: Path | None, report: Path | None
     with computing_on(options["device"]), console.status("Reading") as status:
         files = {name: options[name] for name in ("user_features", "item_features", "random_rows")}
         indexed, origin = read_user_log(log, reading, "--{}", **files)
-        lists = {
-            name: options[name] and read_ids(options[name], indexed.items[ID], reading.encoding)
-            for name in ("allow", "block")
-        }
+        lists: dict[str, Any] = {}
+        for name in ("allow", "block"):
+            if options[name]:
+                lists[name], counts = read_list(options[name], indexed, origin.columns, reading, "--{}")
+                indexed = indexed.model_copy(update={"counts": indexed.counts | counts})
+        users, items = indexed.shape
+        if "allow" in lists and lists["allow"].ndim == 1:
+            items = min(items, lists["allow"].nunique())
+        require_k(options["k"], users, items)
+        require_room(out, users * min(options["k"], items))
         status.update("Choosing settings and fitting")
         model = fit_log(
             indexed, origin, options["model"], options["seed"], {"by": options["by"], "text_model": reading.text_model}
@@ -102,7 +113,7 @@ def recommend(log: Path, out: Path, save_model: Path | None, report: Path | None
         top = model.recommend(k=options["k"], include_seen=options["include_seen"], reasons=options["reasons"], **lists)
         if save_model:
             model.save(save_model)
-        write_table(top.drop(columns="basis").astype({"score": "float32"}), out)
+        guarded = write_table(top.drop(columns="basis").astype({"score": "float32"}), out, options["exact_text"])
         if report:
             with replacing(report) as draft:
                 draft.write_text(recommender_report(log.name, model, whole=True).html(), encoding="utf-8")
@@ -112,11 +123,11 @@ def recommend(log: Path, out: Path, save_model: Path | None, report: Path | None
     for title, path in (("Model", save_model), ("Report", report)):
         if path:
             console.print(f"{title}: {path}", soft_wrap=True)
-    ids = (names[ID] for names in (indexed.users, indexed.items))
-    if out.suffix.lower() in (".csv", ".tsv") and any(
-        column.astype(str).str.match(r"\s*[=+@]|\s*-\D").any() for column in ids
-    ):
-        console.print("Some ids start like formulas, and are kept as they are. For a spreadsheet, write .xlsx.")
+    if guarded:
+        console.print(
+            f"{guarded:,} cells could run as formulas, so each has a ' in front. For exact text, use --exact-text, "
+            "or write .xlsx or .parquet."
+        )
 
 
 def _require_apart(inputs: list[Path], outputs: list[Path | None]) -> None:

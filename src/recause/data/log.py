@@ -62,6 +62,15 @@ class Log(Stored):
         rows = self.rows if rows is None else rows
         return rows[USER].to_numpy(np.int64) * len(self.items) + rows[ITEM].to_numpy()
 
+    def showings(self, pairs: pd.DataFrame) -> pd.DataFrame:
+        """Return every row of these pairs, in an order that does not depend on the log's."""
+        rows = self.rows[pd.Index(self.pair_keys()).isin(self.pair_keys(pairs))]
+        return pairs if len(rows) == len(pairs) else rows.sort_values([USER, ITEM, CLICK])
+
+    def fingerprint(self) -> str:
+        """Return a short text that tells this log's pairs and clicks from another's, whatever their order."""
+        return f"{pd.util.hash_array(2 * self.pair_keys() + self.rows[CLICK].to_numpy()).sum():016x}"
+
     def distinct(self) -> Log:
         """Merge the rows of each pair into one, sorted by user and then item.
 
@@ -107,6 +116,11 @@ class Log(Stored):
     def with_rows(self, rows: pd.DataFrame) -> Log:
         """Return a log of `rows` with the same vocabularies, and without signals or counts."""
         return Log(rows=rows.reset_index(drop=True), users=self.users, items=self.items, features=self.features)
+
+
+def are_impressions(rows: int, clicks: int) -> bool:
+    """Whether enough rows are unclicked for a log to record what was shown. A few are strays in a log of clicks."""
+    return rows - clicks >= max(1, 0.03 * rows)
 
 
 def crawlers(rows_per_user: np.ndarray) -> np.ndarray:

@@ -153,6 +153,7 @@ def train(clicks: Clicks, config: ReCRecConfig, seed: int) -> Iterator[Epoch]:
     """Train ReCRec-F if `config` is a `ReCRecFConfig`, and else ReCRec-I."""
     generator = devices.generator(seed)
     impressions = None if config.impression_weight is None else clicks.impressions
+    impressions = clicks.graded if config.reward_share and not clicks.impressions else impressions
     loss = ImpressionLoss(clicks, impressions, config) if impressions else EMLoss(clicks, config)
     start = loss.prior.clamp(0.02, 0.95) if config.start == "spectral" else torch.full_like(loss.prior, 0.5)
     preference = preference_head(clicks, loss, config, generator, start)

@@ -11,6 +11,7 @@ from recause.reports.tables import counts_table, number, span
 from recause.serving.check import CUTOFF
 from recause.serving.recommender import Recommender
 
+_FEWEST_FOR_A_VERDICT = 10  # users
 _QUESTIONS = {
     "preference": "what each user would like if it were shown.",
     "click": "what each user would click, given how often it is shown.",
@@ -87,7 +88,10 @@ def _quality(model: Recommender) -> Section:
         )
         clauses = "; ".join(f"{verb} {', '.join(names)}" for verb, names in answers["rival"].groupby(verbs))
         subject = "the ranker" if by == "next" else model.settings["model"]
-        section.findings.insert(1, f"On {_TESTS[answers['protocol'].iloc[0]]}, {subject} {clauses}.")
+        verdict = f"On {_TESTS[answers['protocol'].iloc[0]]}, {subject} {clauses}."
+        if (users := answers["users"].min()) < _FEWEST_FOR_A_VERDICT:
+            verdict = f"Too few users were held out ({users}) to say how {subject} compares with popularity."
+        section.findings.insert(1, verdict)
     section.notes.append(
         "These rows neither trained the checked fit nor chose its settings. "
         "The model that you get was then fitted on all rows."

@@ -23,15 +23,16 @@ class History(NamedTuple):
     @classmethod
     def read(cls, frame: pd.DataFrame, columns: Columns, asked: pd.Index, items: pd.Index) -> History:
         """Rows of other users, or of items that the model does not know, are dropped."""
-        user, distinct = pd.factorize(column(frame, columns.user))
         columns = columns.within(frame)
+        places, distinct = asked.factorize()  # a user may be asked for twice
+        ids = column(frame, columns.user)
+        user = np.full(len(frame), -1)
+        user[ids.notna()] = look_up(distinct, ids.dropna(), USER)
         rows = columns.rows(frame, user, look_up(items, column(frame, columns.item), ITEM))
         rows = rows[(rows[ITEM] >= 0) & (rows[USER] >= 0)]
-        places = pd.Index(distinct).get_indexer(asked)  # a user may be asked for twice
         by_user = Pairs(rows[USER].to_numpy(), np.arange(len(rows)), (len(distinct), max(1, len(rows)))).lists
-        has_rows = np.flatnonzero(places >= 0)
-        place, row = (part.numpy(force=True) for part in by_user.of(torch.as_tensor(places[has_rows])))
-        return cls(rows.take(row).assign(**{USER: has_rows[place].astype(np.int32)}), columns)
+        place, row = (part.numpy(force=True) for part in by_user.of(torch.as_tensor(places)))
+        return cls(rows.take(row).assign(**{USER: place.astype(np.int32)}), columns)
 
     def joined_events(self, logged: Events) -> Events:
         """Return the asked users' `logged` rows with those of these that are new.

@@ -1,7 +1,10 @@
 """A recommender or a planner as an MLflow model. This module is also the loader that the model names."""
 
+import logging
 import os
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Iterable
+from contextvars import ContextVar
 from importlib import metadata
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,7 +17,7 @@ from recause.errors import RecauseError
 from recause.serving.loading import load
 from recause.serving.planner import Planner
 from recause.serving.recommender import Recommender
-from recause.serving.services import Column, service_for
+from recause.serving.services import Column, PlannerService, RecommenderService, service_for
 
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")  # read when mlflow is imported
 
@@ -59,16 +62,40 @@ def _requirements() -> list[str]:
     return [f"{name}=={version.partition('+')[0]}" for name, version in versions.items()]
 
 
+_dropped: ContextVar[tuple[str, ...]] = ContextVar("dropped", default=())
+
+
+def _note_dropped_fields(record: logging.LogRecord) -> bool:
+    """Note the columns and params that MLflow drops from a request. Only its warning tells a model of them."""
+    if names := re.search(
+        r"(?s)(?:Unrecognized params |extra inputs.*?)\[(.*)\]`?\.? (?:are|These)", record.getMessage()
+    ):
+        _dropped.set((*_dropped.get(), *(name.strip("'\"") for name in names[1].split(", "))))
+    return True
+
+
 class _Served:
-    def __init__(self, answer: Callable[..., pd.DataFrame]) -> None:
-        self._answer = answer
+    def __init__(self, service: RecommenderService | PlannerService) -> None:
+        self._service = service
+        logger = logging.getLogger("mlflow.models.utils")
+        logger.setLevel(min(logger.getEffectiveLevel(), logging.WARNING))
+        logger.addFilter(_note_dropped_fields)
 
     def predict(self, rows: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        service, dropped = self._service, set(_dropped.get())
+        _dropped.set(())
+        inputs = [column.name for column in service.inputs]
+        answered = {column.name for column in service.outputs} - set(inputs)  # an answer may be sent back as it is
         try:
-            return self._answer(rows, **params or {})
+            if unknown := sorted(dropped - answered):
+                raise RecauseError(
+                    f"Unknown or misplaced fields {str(unknown)[:200]}. "
+                    f"The columns are {inputs}, and the params are {list(service.defaults)}."
+                )
+            return service.answer(rows, **params or {})
         except RecauseError as error:  # MLflow's server hides the message of any other exception than its own
             raise MlflowException.invalid_parameter_value(str(error)) from error
 
 
 def _load_pyfunc(path: str) -> _Served:
-    return _Served(service_for(load(path)).answer)
+    return _Served(service_for(load(path)))

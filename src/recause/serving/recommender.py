@@ -1,8 +1,6 @@
 """A fitted model that speaks in the user's own ids."""
 
-from collections.abc import Hashable, Iterable
 from functools import cached_property, partial
-from numbers import Integral
 from typing import Any, Literal, cast, get_args
 
 import numpy as np
@@ -12,9 +10,9 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from recause.data.columns import ITEM, USER
-from recause.data.log import Log
+from recause.data.log import Log, are_impressions
 from recause.data.user_log.ids import look_up
-from recause.data.user_log.roles import Columns, column
+from recause.data.user_log.roles import Columns, ids_in
 from recause.errors import RecauseError
 from recause.models.core.pairs import Lists
 from recause.models.core.scorers import Factors, Ranking, Scorer, Table
@@ -24,13 +22,12 @@ from recause.ranking.two_stage import TwoStage
 from recause.serving.check import Check
 from recause.serving.history import History, joined_lists
 from recause.serving.newcomers import FoldIn
+from recause.serving.requests import Barred, Ids, ItemLists, listed, require_choice, require_k
 from recause.serving.saving import Saved, on_its_device
 from recause.signals.core.events import Events
 
-Ids = Iterable[Hashable] | Hashable
 Question = Literal["preference", "click", "next"]
 
-MOST_RECOMMENDATIONS = 500_000_000
 _BASES = pd.array(["fitted", "history", "fallback"], dtype="str")
 _QUESTIONS = pd.array(get_args(Question), dtype="str")
 _USERS_FOR_SIMILARITY = 256
@@ -85,8 +82,8 @@ class Recommender(Saved):
         *,
         history: pd.DataFrame | None = None,
         include_seen: bool = False,
-        allow: Ids | None = None,
-        block: Ids | None = None,
+        allow: ItemLists | None = None,
+        block: ItemLists | None = None,
         by: Question | None = None,
         reasons: bool = False,
     ) -> pd.DataFrame:
@@ -98,21 +95,20 @@ class Recommender(Saved):
             users: By default those of `history`, or else all.
             history: Further rows like the log's, which take effect with no refit.
             include_seen: Also list items that the user has a row for.
-            allow: The only items to list.
-            block: Items never to list.
+            allow: The only items to list. For each user, give a mapping or a table of users and items.
+            block: Items never to list, in the same forms.
             reasons: Add a column `reason`, with what most raised each item's score.
         """
         by = self._question(by)
         if users is None and history is not None:
-            users = column(history, self.columns.user).unique()
-        asked = self._ids[USER] if users is None else pd.Index(_listed(users), tupleize_cols=False)
-        _require_k(k, len(asked), len(self.items))
+            users = ids_in(history, self.columns.user, USER).unique()
+        asked = self._ids[USER] if users is None else pd.Index(listed(users), tupleize_cols=False)
+        barred = Barred.of(allow, block, asked, self._ids[ITEM], self.columns)
+        require_k(k, len(asked), len(self.items) - (int(barred.for_all.sum()) if barred else 0))
         index = np.arange(len(asked)) if users is None else look_up(self._ids[USER], asked, USER)
         given = None if history is None else History.read(history, self.columns, asked, self._ids[ITEM])
         rank = self._rank_next if by == "next" else partial(self._rank_by_scorer, by)
-        (row, place, item, score, *words), changed = rank(
-            index, given, k, include_seen, self._barred(allow, block), reasons
-        )
+        (row, place, item, score, *words), changed = rank(index, given, k, include_seen, barred, reasons)
         table = {USER: asked.array.take(row), ITEM: self._ids[ITEM].array.take(item), "rank": place + 1, "score": score}
         table["basis"] = _BASES.take(np.where(changed, 1, 2 * (index < 0))[row])
         table["by"] = _QUESTIONS.take(np.full(len(row), get_args(Question).index(by)))
@@ -122,7 +118,7 @@ class Recommender(Saved):
 
     @on_its_device
     def score(self, pairs: pd.DataFrame, *, by: Question | None = None) -> np.ndarray:
-        """Return a score for each row of `pairs`, which has the user and item columns of the log."""
+        """Return a score for each row of `pairs`, which has the log's columns of ids or `user` and `item`."""
         by, (user, item) = self._question(by), self._pairs(pairs)
         if by == "next" and self.two_stage:
             users, row = np.unique(user.numpy(force=True), return_inverse=True)
@@ -161,13 +157,13 @@ class Recommender(Saved):
             "exposure": exposure,
             **causes(preference, exposure, clicked, shown, self._unlogged(unlogged)),
         }
-        table = pairs[[self.columns.user, self.columns.item]].set_axis([USER, ITEM], axis=1)
-        return table.assign(**{name: own.numpy(force=True) for name, own in values.items()}, basis=self.basis)
+        table = pd.DataFrame({kind: ids_in(pairs, getattr(self.columns, kind), kind) for kind in (USER, ITEM)})
+        return table.assign(**{name: part.numpy(force=True) for name, part in values.items()}, basis=self.basis)
 
     @on_its_device
     def underexposed_items(self, k: int = 20, *, unlogged: Unlogged | None = None) -> pd.DataFrame:
         """The items that most users would like and were never shown. `missed_users` is how many."""
-        _require_k(k, 1, len(self.items))
+        require_k(k, 1, len(self.items))
         users = self._sample(max(1, _PAIRS_FOR_EXPOSURE // len(self.items)))
         preference, exposure = (table.rows(users).sigmoid() for table in self._probabilities)
         clicked, shown = (lists.mask(users) for lists in (self.clicked, self._seen))
@@ -178,15 +174,20 @@ class Recommender(Saved):
             "exposure": exposure.mean(0),
             "missed_users": missed.mean(0) * len(self.users),
         }
-        table = pd.DataFrame({ITEM: self._ids[ITEM], **{name: own.numpy(force=True) for name, own in values.items()}})
+        table = pd.DataFrame({ITEM: self._ids[ITEM], **{name: part.numpy(force=True) for name, part in values.items()}})
         return table.nlargest(k, "missed_users").reset_index(drop=True).assign(basis=self.basis)
 
     @on_its_device
-    def similar_items(self, items: Ids, k: int = 10) -> pd.DataFrame:
-        """The items that the same users prefer: item, similar, rank, and the correlation of their scores."""
-        asked = self._known(ITEM, _listed(items))
-        _require_k(k, len(asked), len(self.items))
-        row, place, item, score = (own.numpy(force=True) for own in best_items(self._likeness, asked, k, self._itself))
+    def similar_items(
+        self, items: Ids, k: int = 10, *, allow: Ids | None = None, block: Ids | None = None
+    ) -> pd.DataFrame:
+        """Return the items that the same users prefer: item, similar, rank, and the correlation of their scores."""
+        asked = self._known(ITEM, listed(items))
+        require_k(k, len(asked), len(self.items))
+        barred = Barred.of(allow, block, None, self._ids[ITEM], self.columns)
+        off_limits = barred.for_search(np.arange(len(asked))) if barred else None
+        best = best_items(self._likeness, asked, k, self._itself, off_limits)
+        row, place, item, score = (part.numpy(force=True) for part in best)
         ids = self._ids[ITEM]
         return pd.DataFrame(
             {ITEM: ids[asked.numpy(force=True)[row]], "similar": ids[item], "rank": place + 1, "score": score}
@@ -210,7 +211,8 @@ class Recommender(Saved):
     def _unlogged(self, given: Unlogged | None) -> Unlogged:
         """People rate only some of what they see, but a log of impressions has all that was shown."""
         if given is None:
-            return "unshown" if self.shown and self.columns.threshold is None else "unknown"
+            is_whole = self.shown and are_impressions(len(self.shown.items), len(self.clicked.items))
+            return "unshown" if is_whole and self.columns.threshold is None else "unknown"
         require_choice("unlogged", given, Unlogged)
         if given == "unshown" and not self.shown:
             raise RecauseError("A log of clicks alone does not say what was unshown.")
@@ -238,17 +240,8 @@ class Recommender(Saved):
         return torch.as_tensor(np.random.default_rng(0).permutation(len(self.users))[:count])
 
     def _pairs(self, pairs: pd.DataFrame) -> tuple[Tensor, Tensor]:
-        return self._known(USER, column(pairs, self.columns.user)), self._known(ITEM, column(pairs, self.columns.item))
-
-    def _barred(self, allow: Ids | None, block: Ids | None) -> np.ndarray | None:
-        """Return [items] of bool. Items that the model does not know are ignored in both lists."""
-        if allow is None and block is None:
-            return None
-        barred = np.full(len(self.items) + 1, allow is not None)  # the last place takes the unknown
-        for ids, value in ((allow, False), (block, True)):
-            if ids is not None:
-                barred[look_up(self._ids[ITEM], _listed(ids), ITEM)] = value
-        return barred[:-1]
+        user, item = (self._known(kind, ids_in(pairs, getattr(self.columns, kind), kind)) for kind in (USER, ITEM))
+        return user, item
 
     def _question(self, by: Question | None) -> Question:
         by = self.settings["by"] if by is None else by
@@ -274,7 +267,7 @@ class Recommender(Saved):
         given: History | None,
         k: int,
         include_seen: bool,
-        barred: np.ndarray | None,
+        barred: Barred | None,
         reasons: bool,
     ) -> tuple[list[np.ndarray], np.ndarray]:
         """Return the columns of the lists, and whether each user has a new click in `given`."""
@@ -282,7 +275,7 @@ class Recommender(Saved):
         logged = self._events.of_users(index)
         events = given.joined_events(logged) if given else logged
         best, words = self.two_stage.best(
-            events, k, include_seen, None if barred is None else lambda _: barred, self._item_names if reasons else None
+            events, k, include_seen, barred.mask if barred else None, self._item_names if reasons else None
         )
         columns = [part.numpy() for part in best] + ([] if words is None else [words])
         return columns, events.clicks.per_user != logged.clicks.per_user
@@ -294,13 +287,14 @@ class Recommender(Saved):
         given: History | None,
         k: int,
         include_seen: bool,
-        barred: np.ndarray | None,
+        barred: Barred | None,
         reasons: bool,
     ) -> tuple[list[np.ndarray], np.ndarray]:
         """The same for preference and clicks. Users who are unknown or have further rows are folded in."""
-        table, off_limits = self.scorer.table(by), None if barred is None else torch.as_tensor(np.flatnonzero(barred))
+        table = self.scorer.table(by)
 
         def best(places: np.ndarray, table: Table, user: Tensor, clicked: Lists, seen: Lists) -> list[np.ndarray]:
+            off_limits = barred.for_search(places) if barred else None
             found = best_items(table, user, k, Lists.empty(seen.shape) if include_seen else seen, off_limits)
             row, *rest = (part.numpy(force=True) for part in found._replace(value=table.natural(found.value)))
             words = [self._scorer_reasons(by, clicked, user[found.row], found.item)] if reasons else []
@@ -328,23 +322,3 @@ class Recommender(Saved):
     def _scorer_reasons(self, by: Ranking, clicked: Lists, user: Tensor, item: Tensor) -> np.ndarray:
         sources = self._fold_in.strongest_clicks(by, clicked, user, item).numpy(force=True)
         return np.where(sources >= 0, "because you took " + self._item_names[sources], "widely liked")
-
-
-def _listed(ids: Any) -> Any:
-    if isinstance(ids, pd.DataFrame):
-        raise RecauseError("Expected ids, not a DataFrame. Pass one of its columns.")
-    if isinstance(ids, pd.Series | pd.Index | np.ndarray):
-        return ids
-    return list(ids) if pd.api.types.is_list_like(ids) else [ids]
-
-
-def _require_k(k: int, lists: int, items: int) -> None:
-    if isinstance(k, bool) or not isinstance(k, Integral) or k < 1:
-        raise RecauseError(f"k must be a whole number from 1 up, not {k!r}.")
-    if lists * min(k, items) > MOST_RECOMMENDATIONS:
-        raise RecauseError(f"One call gives at most {MOST_RECOMMENDATIONS:,} rows. Ask for fewer users, or a lower k.")
-
-
-def require_choice(name: str, value: str, choices: Any) -> None:
-    if value not in get_args(choices):
-        raise RecauseError(f"{name} must be {' or '.join(map(repr, get_args(choices)))}, not {value!r}.")

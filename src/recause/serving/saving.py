@@ -19,7 +19,7 @@ from torch import Tensor
 from recause import devices
 from recause.data.columns import ID, ITEM, USER
 from recause.data.user_log.ids import look_up
-from recause.errors import RecauseError
+from recause.errors import RecauseError, naming_file
 from recause.storage import CONTENTS, Stored, seal, stored_kind, tagged
 
 MODULES = {"Recommender": "recause.serving.recommender", "Planner": "recause.serving.planner"}
@@ -39,7 +39,10 @@ class Saved(Stored):
 
         An earlier model is replaced in one step: whenever the save is stopped, the folder holds one or the other.
         """
-        target = Path(folder).resolve()
+        with naming_file(Path(folder)):
+            self._save(Path(folder).resolve())
+
+    def _save(self, target: Path) -> None:
         require_replaceable(target)
         if stored_kind(contents_of(target)) or target.is_mount():
             _replace_model(self, target)
@@ -48,6 +51,8 @@ class Saved(Stored):
         with TemporaryDirectory(prefix=f".{target.name}-", dir=target.parent) as scratch:
             self.write(Path(scratch, "new"))
             try:
+                if target.exists():
+                    shutil.copymode(target, Path(scratch, "new"))
                 Path(scratch, "new").rename(target)
             except OSError:  # another save got there first
                 require_replaceable(target)
@@ -61,9 +66,10 @@ class Saved(Stored):
         index = look_up(self._ids[kind], ids, kind)
         if (index < 0).any():
             unknown = pd.Index(ids, tupleize_cols=False)[index < 0].unique()
+            examples = f" Its ids look like {self._ids[kind][:3].tolist()}." if kind == ITEM else ""  # never a user's
             raise RecauseError(
                 f"The {self.KIND.lower()} knows no {kind} {unknown[:5].tolist()} "
-                f"({len(unknown)} unknown in all). Its ids look like {self._ids[kind][:3].tolist()}."
+                f"({len(unknown)} unknown in all).{examples}"
             )
         return torch.as_tensor(index)
 
@@ -107,6 +113,9 @@ def _replace_model(model: Saved, target: Path) -> None:
             model.write(draft)
             header = json.loads(contents_of(draft))
             del header["checksum"]
+            if (target / CONTENTS).exists():
+                for file in draft.iterdir():
+                    shutil.copymode(target / CONTENTS, file)
             for name in header["files"]:
                 (draft / name).rename(target / tagged(name, tag))
             files = {tagged(name, tag): checksum for name, checksum in header["files"].items()}

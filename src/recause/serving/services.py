@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from recause.data.columns import ID, ITEM, USER
+from recause.data.user_log.ids import require_short
 from recause.errors import RecauseError, suggest
 from recause.serving.planner import Planner
 from recause.serving.recommender import Recommender
@@ -16,7 +17,15 @@ from recause.serving.recommender import Recommender
 MOST_ROWS = 10_000
 MOST_SESSIONS = 1000
 MOST_ANSWERS = 1_000_000
+MOST_CHARACTERS = 100_000_000  # of the users' ids, over all rows of an answer
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,39}")
+# What each task reads of a request, beside its ids.
+_FIELDS = {
+    "recommend": {"history", "allow", "block", "k", "include_seen", "by", "reasons"},
+    "score": {"by"},
+    "explain": set(),
+    "similar_items": {"allow", "block", "k"},
+}
 
 
 class Column(NamedTuple):
@@ -33,7 +42,7 @@ class Ids:
     def __init__(self, name: str, ids: pd.Series) -> None:
         self._name, self._whole = name, pd.api.types.is_numeric_dtype(ids) and bool((ids == ids.round()).all())
         self.kind = object if self._whole else str
-        self._by_text = {} if self._whole else {str(own): own for own in ids.tolist() if not isinstance(own, str)}
+        self._by_text = {} if self._whole else {str(each): each for each in ids.tolist() if not isinstance(each, str)}
 
     def read(self, values: Iterable[Any]) -> list[Any]:
         return [self._read(value) for value in values]
@@ -42,6 +51,8 @@ class Ids:
         return list(map(int if self._whole else str, ids.tolist() if isinstance(ids, pd.Series) else ids))
 
     def _read(self, value: Any) -> Any:
+        if isinstance(value, str):
+            require_short(value, self._name)
         is_whole = isinstance(value, Integral) and not isinstance(value, bool)
         if not self._whole and (is_whole or isinstance(value, str)):
             return self._by_text.get(str(value), str(value))
@@ -66,9 +77,9 @@ def _lists(rows: pd.DataFrame, name: str, read: Callable[[Any], list[Any]] = lis
         if isinstance(cell, dict) or not (pd.api.types.is_list_like(cell) or pd.isna(cell)):
             raise RecauseError(f"Column '{name}' must hold a list in each row, not {cell!r}.")
     lists = [cell if pd.api.types.is_list_like(cell) else None for cell in cells]
-    if sum(len(own) for own in lists if own is not None) > MOST_ANSWERS:
+    if sum(len(each) for each in lists if each is not None) > MOST_ANSWERS:
         raise RecauseError(f"The lists in column '{name}' may have {MOST_ANSWERS:,} entries in all.")
-    return [None if own is None else read(own) for own in lists]
+    return [None if each is None else read(each) for each in lists]
 
 
 class PlannerService:
@@ -88,9 +99,11 @@ class PlannerService:
 
     def answer(self, rows: pd.DataFrame, repeats: bool) -> pd.DataFrame:
         users = self._users.read(_column(rows, USER, MOST_SESSIONS))
-        items = [own or [] for own in _lists(rows, "items", self._items.read)]
-        chosen = self._planner.next_items(users, items, [own or [] for own in _lists(rows, "rewards")], repeats=repeats)
-        steps = [len(own) + 1 for own in items]
+        items = [each or [] for each in _lists(rows, "items", self._items.read)]
+        chosen = self._planner.next_items(
+            users, items, [each or [] for each in _lists(rows, "rewards")], repeats=repeats
+        )
+        steps = [len(each) + 1 for each in items]
         return pd.DataFrame({USER: self._users.write(users), ITEM: self._items.write(chosen), "step": steps})
 
 
@@ -127,19 +140,38 @@ class RecommenderService:
             ),
             "score": lambda: self._score(self._pairs(rows), by),
             "explain": lambda: self._model.explain(self._pairs(rows)),
-            "similar_items": lambda: self._model.similar_items(
-                self._items.read(_column(rows, ITEM)), self._bounded(rows, k)
-            ),
+            "similar_items": lambda: self._similar(rows, self._bounded(rows, k)),
         }
         if task not in tasks:
             raise RecauseError(f"Unknown task '{task}'. {suggest(task, tasks)}")
+        params = {"k": k, "include_seen": include_seen, "by": by, "reasons": reasons}
+        given = {name for name, value in params.items() if value != self.defaults[name]}
+        given |= {name for name in ("history", "allow", "block") if name in rows and rows[name].notna().any()}
+        if unused := sorted(given - _FIELDS[task]):
+            raise RecauseError(f"The task '{task}' does not take {' or '.join(unused)}.")
+        if task == "recommend" and ITEM in rows and rows[ITEM].notna().any():
+            raise RecauseError("The task 'recommend' does not take item. Use history, allow or block, or another task.")
         table, ids = tasks[task](), {USER: self._users, ITEM: self._items, "similar": self._items}
-        return table.assign(**{name: own.write(table[name]) for name, own in ids.items() if name in table})
+        return table.assign(**{name: each.write(table[name]) for name, each in ids.items() if name in table})
 
     def _bounded(self, rows: pd.DataFrame, k: int) -> int:
         if len(rows) * min(k, len(self._model.items)) > MOST_ANSWERS:
             raise RecauseError(f"Rows x k must be at most {MOST_ANSWERS:,}.")
+        if (
+            USER in rows
+            and sum(len(str(user)) for user in rows[USER]) * min(k, len(self._model.items)) > MOST_CHARACTERS
+        ):
+            raise RecauseError(f"The users' ids x k may have at most {MOST_CHARACTERS:,} characters.")
         return k
+
+    def _similar(self, rows: pd.DataFrame, k: int) -> pd.DataFrame:
+        items = self._items.read(_column(rows, ITEM))
+        allowed, blocked = (_lists(rows, name, self._items.read) for name in ("allow", "block"))
+        tables = [
+            self._model.similar_items([items[row] for row in run], k, allow=allow, block=block)
+            for (allow, block), run in groupby(range(len(items)), lambda row: (allowed[row], blocked[row]))
+        ]
+        return pd.concat(tables, ignore_index=True)
 
     def _recommend(self, rows: pd.DataFrame, **options: Any) -> pd.DataFrame:
         """Neighbouring rows with the same `allow` and `block` are ranked together."""

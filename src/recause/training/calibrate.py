@@ -32,11 +32,17 @@ class Line(Config):
 
 
 class Calibration(Config):
-    """A line on each logit. `basis` is what tells preference from exposure."""
+    """A line on each logit. `basis` is what tells preference from exposure, and `log` the fingerprint of its log."""
 
     basis: Basis
     preference: Line
     exposure: Line = Line()
+    log: str | None = None
+
+    def suits(self, clicks: Clicks) -> bool:
+        """Whether it was made for this log. Early settings do not say, but their random rows may be gone."""
+        assert clicks.log is not None
+        return self.basis == "random rows" if self.log is None else self.log == clicks.log.fingerprint()
 
     def applied(self, scorer: Scorer) -> Scorer:
         assert isinstance(scorer.preference, Factors) and isinstance(scorer.exposure, Factors)
@@ -54,17 +60,24 @@ class _Sample(NamedTuple):
 
 
 def calibrate_on_held_out(scorer: Scorer, clicks: Clicks, held: pd.DataFrame, are_random: bool) -> Calibration:
-    """`held` are rows that the fit has not seen: randomly exposed ones, or else a share of those of `clicks`."""
+    """Calibrate on rows that the fit has not seen: randomly exposed ones, or else a share of those of `clicks`.
+
+    Where `held` are impressions, it has a row for each showing.
+    """
     if are_random or clicks.impressions:
         line = _fit_line(scorer.preference, _Sample(held[held[CLICK]]), _Sample(held[~held[CLICK]]), None)
         return Calibration(basis="random rows" if are_random else "impressions", preference=line)
+    held = held[held[CLICK]]
     line = _fit_line(scorer.preference, _Sample(held, len(clicks) / len(held)), _outside(clicks), scorer.exposure)
     return Calibration(basis="exposure prior", preference=line)
 
 
 def calibrate_on_all(calibration: Calibration, scorer: Scorer, clicks: Clicks) -> Calibration:
-    """What depends on the number of rows, and so is set on the last fit."""
-    inside, outside = _inside(clicks.shown), _outside(clicks.shown)
+    """Set what depends on the number of rows, and so waits for the last fit."""
+    assert clicks.log is not None
+    calibration = calibration.model_copy(update={"log": clicks.log.fingerprint()})
+    pairs = clicks.shown if clicks.impressions else clicks
+    inside, outside = _inside(pairs), _outside(pairs)
     if calibration.basis == "exposure prior":  # clicks fix only the product, so exposure stays as it is
         line = _fit_line(scorer.preference, inside, outside, scorer.exposure, calibration.preference.slope)
         return calibration.model_copy(update={"preference": line})
@@ -91,7 +104,7 @@ def _outside(pairs: Pairs) -> _Sample:
 def _fit_line(logits: Table | None, yes: _Sample, no: _Sample, times: Table | None, slope: float | None = None) -> Line:
     """The likeliest line, if the chance of a yes is its sigmoid, `times` that of other logits if given."""
     assert logits is not None
-    on_yes, on_no = (values_at(logits, own.rows).astype(float) for own in (yes, no))
+    on_yes, on_no = (values_at(logits, sample.rows).astype(float) for sample in (yes, no))
     other = expit(values_at(times, no.rows).astype(float)) if times else 1.0
     total = 1 + yes.weight * len(on_yes)
 

@@ -14,7 +14,7 @@ from recause.data.log import Log
 from recause.data.splits import Split, split_log, split_random_rows
 from recause.data.user_log.embeddings import with_embeddings
 from recause.data.user_log.frames import Origin, fitted_to, log_from_frame, random_rows_of, with_features
-from recause.data.user_log.names import USUAL, plain
+from recause.data.user_log.names import USUAL, is_rating, plain
 from recause.data.user_log.roles import Columns
 from recause.devices import Device, computing_on
 from recause.errors import RecauseError, suggest
@@ -28,7 +28,8 @@ from recause.search.clicks import MOST_CLICKS, SHARES, click_validations, recrec
 from recause.search.coordinate import Axes, coordinate_search, search_axes
 from recause.search.trials import Settings, Trials, Validation
 from recause.serving.check import CUTOFF, Check
-from recause.serving.recommender import Question, Recommender, require_choice
+from recause.serving.recommender import Question, Recommender
+from recause.serving.requests import require_choice
 from recause.signals.core.events import Clock
 from recause.training.calibrate import Calibration, calibrate_on_all, calibrate_on_held_out, can_calibrate
 from recause.training.check import compare_with_popularity, reliability, with_best_question
@@ -107,7 +108,11 @@ def fit(
         columns = Columns.parse(roles | {"label": None, "threshold": None})  # only clicks were logged
     columns = fitted_to(columns, log)
     indexed = log_from_frame(log, columns)
-    unused = [name for name in log.columns if plain(name) in USUAL["label"] and name not in (user, item, event, weight)]
+    unused = [
+        name
+        for name in log.columns
+        if (plain(name) in USUAL["label"] or is_rating(name)) and name not in (user, item, event, weight)
+    ]
     if label is None and event is None and unused and log[unused[0]].nunique() > 1:
         warnings.warn(f"Every row counts as a click, whatever its {unused[0]!r}. Pass label= to use it.", stacklevel=2)
     for kind, table, name in ((USER, user_features, user), (ITEM, item_features, item)):
@@ -128,13 +133,20 @@ class _Found(NamedTuple):
 
 
 def fit_log(
-    whole: Log, origin: Origin, name: str, seed: int, given: Mapping[str, Any], two_stage: TwoStage | None = None
+    whole: Log,
+    origin: Origin,
+    name: str,
+    seed: int,
+    given: Mapping[str, Any],
+    two_stage: TwoStage | None = None,
+    is_update: bool = False,
 ) -> Recommender:
     """Fit a recommender on a log that has been read.
 
     Args:
         given: Hyperparameters, and any of the other keys of a recommender's `settings`.
         two_stage: Signals and a ranker that were fitted on this log already. `auto` otherwise fits them if needed.
+        is_update: The log extends the one that `given` was calibrated on, so no rows are held out to do it again.
     """
     if not isinstance(seed, Integral) or not 0 <= seed < 2**63:
         raise RecauseError(f"seed must be a whole number from 0 up, not {seed!r}.")
@@ -150,16 +162,18 @@ def fit_log(
     repeats, known = "calibration" in given, given.pop("calibration", None)  # `settings` has it, to spare a fit
     axes = _axes(model, trained.clicks, given)
     start = {key: axis.start for key, axis in axes.items()}
-    if all(len(axis.values) == 1 for axis in axes.values()) and (repeats or not model.config.model_fields):
-        found = _Found(start, Calibration.parse(known, "calibration") if known else None)
-    else:
-        random_rows = origin.random_rows and origin.random_rows.subset(trained.users, trained.items)
-        found = _search(model, trained.clicks, random_rows, given, seed) or _Found(start)
+    random = origin.random_rows and origin.random_rows.subset(trained.users, trained.items)
+    is_fixed = all(len(axis.values) == 1 for axis in axes.values()) and (repeats or not model.config.model_fields)
+    found = (None if is_fixed else _search(model, trained.clicks, random, given, seed)) or _Found(start)
 
     config = model.config.parse(found.settings)
     scorer = model.fit(trained.clicks, config, seed)
     calibration = found.calibration if can_calibrate(scorer) else None
-    if calibration and found.check:
+    if is_fixed and can_calibrate(scorer):
+        calibration = Calibration.parse(known, "calibration") if known else None
+        if not (is_update or (calibration and calibration.suits(trained.clicks))):
+            calibration = (_search(model, trained.clicks, random, given, seed) or found).calibration
+    if calibration:
         calibration = calibrate_on_all(calibration, scorer, trained.clicks)
     served = trained.widen(calibration.applied(scorer) if calibration else scorer)
     random_rows = found.random_split and [trained.in_whole(rows) for rows in found.random_split[1:]]
@@ -204,6 +218,8 @@ def _search(model: Model[Any], clicks: Clicks, random_rows: Log | None, given: S
     assert log is not None
     if min(log.shape) < 2:
         raise RecauseError("The log has one user or one item, so there are no tastes to learn.")
+    if not are_random and clicks.shown.per_user.max() < 2 and (clicks.user_features or clicks.item_features):
+        return None  # the features are all that there is to learn from
     split = split_random_rows(log, random_rows, rng) if random_rows else split_log(log, SHARES, MOST_CLICKS, rng)
     if not split.has_clicks:
         return None
@@ -214,11 +230,14 @@ def _search(model: Model[Any], clicks: Clicks, random_rows: Log | None, given: S
     validations = [Validation(clicks, by_random_rows)] if are_random else click_validations(split, rng)
     training = validations[0].clicks
     settings, scorer, trials = coordinate_search(Trials(model, validations, seed), _axes(model, training, given))
-    calibration = calibrate_on_held_out(scorer, clicks, split.validation, are_random) if can_calibrate(scorer) else None
+    held, tested = split.validation, split.test
+    if are_random or clicks.impressions:  # a probability is that of one showing
+        held, tested = ((random_rows or log).showings(rows) for rows in (held, tested))
+    calibration = calibrate_on_held_out(scorer, clicks, held, are_random) if can_calibrate(scorer) else None
     scorer = calibration.applied(scorer) if calibration else scorer
     check = Check(
         comparison=compare_with_popularity(scorer, training, split.validation, split.test, are_random),
-        reliability=reliability(scorer, split.test) if calibration and calibration.basis != "exposure prior" else None,
+        reliability=reliability(scorer, tested) if calibration and calibration.basis != "exposure prior" else None,
         trials=trials,
     )
     return _Found(settings, calibration, check, split if are_random else None)

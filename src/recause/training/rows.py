@@ -62,7 +62,11 @@ class TrainingRows:
             for table, theirs in ((scorer.preference, folded.preference), (scorer.exposure, folded.exposure)):
                 if isinstance(table, Factors) and isinstance(theirs, Factors):
                     table.users[users] = theirs.users
-        return {"scorer": scorer, "clicked": clicks.lists, "shown": clicks.shown.lists if clicks.impressions else None}
+        return {
+            "scorer": scorer,
+            "clicked": clicks.lists,
+            "shown": None if clicks.shown is clicks else clicks.shown.lists,
+        }
 
 
 def _without_withdrawn_clicks(log: Log) -> Log:

@@ -11,8 +11,8 @@ from recause.data.log import Log, vocabulary
 from recause.data.user_log.embeddings import with_embeddings
 from recause.data.user_log.features import tidy_features
 from recause.data.user_log.frames import Origin, with_features
-from recause.data.user_log.ids import index_ids, look_up
-from recause.data.user_log.roles import column
+from recause.data.user_log.ids import index_ids, spelled_like
+from recause.data.user_log.roles import OPTIONAL_ROLES, column, ids_in
 from recause.errors import RecauseError
 from recause.ranking.two_stage import Signals, TwoStage
 from recause.serving.recommender import Recommender
@@ -43,25 +43,34 @@ def updated(model: Recommender, rows: pd.DataFrame, features: Mapping[str, pd.Da
             refitted = Signals(clock=clock, by_name={name: signals[name].fit(past) for name in earlier.by_name})
             two_stage = TwoStage(signals=refitted, rankers=model.two_stage.rankers)
     newer = fit_log(
-        log, Origin(columns=model.columns), settings.pop("model"), settings.pop("seed"), settings, two_stage
+        log,
+        Origin(columns=model.columns),
+        settings.pop("model"),
+        settings.pop("seed"),
+        settings,
+        two_stage,
+        is_update=True,
     )
     return newer.model_copy(update={"check": model.check})
 
 
 def _with_rows(model: Recommender, log: Log, frame: pd.DataFrame) -> Log:
     """Return the log with the frame's new rows, and only the users and items that have a row, sorted as in `fit`."""
-    old, given, names = {}, {}, {}
+    old, given, names, columns = {}, {}, {}, model.columns.within(frame)
+    for role in OPTIONAL_ROLES:
+        if getattr(columns, role) is None and (name := getattr(model.columns, role)) is not None:
+            raise RecauseError(f"There is no column named {name!r}, for the {role}. The columns are {list(frame)}.")
     for kind, table in ((USER, log.users), (ITEM, log.items)):
-        ids, present = column(frame, getattr(model.columns, kind)), log.present(kind)
+        ids, present = column(frame, getattr(columns, kind)), log.present(kind)
         row, distinct = index_ids(ids)
-        look_up(pd.Index(table[ID]), distinct, kind)  # which refuses known ids of another type
+        distinct = spelled_like(pd.Index(table[ID]), distinct, kind)
         index, every = index_ids(
             pd.concat([table[ID].take(present), *[distinct.to_series()] * bool(len(row))]).rename(ids.name)
         )
         place = np.zeros(len(table), np.int32)
         place[present] = index[: len(present)]
         old[kind], given[kind], names[kind] = place[log.rows[kind]], index[len(present) :][row], vocabulary(every)
-    before, new = log.rows.assign(**old), model.columns.rows(frame, given[USER], given[ITEM])
+    before, new = log.rows.assign(**old), columns.rows(frame, given[USER], given[ITEM])
     near = before[np.isin(before[USER], new[USER])]
     new = new[~pd.util.hash_pandas_object(new, index=False).isin(pd.util.hash_pandas_object(near, index=False))]
     counts = {
@@ -79,6 +88,8 @@ def _merged_features(model: Recommender, log: Log, kind: str, table: pd.DataFram
         if earlier is None and (log.users if kind == USER else log.items)[TAGS].str.len().any():
             return (log.users if kind == USER else log.items)[[ID, TAGS]]
         return earlier
-    ids = column(table, name := getattr(model.columns, kind))
-    table = tidy_features(table.drop(columns=name)).assign(**{ID: ids.array})
+    given = ids_in(table, getattr(model.columns, kind), kind)
+    row, distinct = index_ids(given)
+    ids = spelled_like(pd.Index((log.users if kind == USER else log.items)[ID]), distinct, kind)[row]
+    table = tidy_features(table.drop(columns=given.name)).assign(**{ID: ids.array})
     return table if earlier is None else pd.concat([earlier[~earlier[ID].isin(ids)], table], ignore_index=True)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from recause.data.columns import ID
 from recause.data.user_log.names import USUAL, plain
-from recause.data.user_log.values import maybe_numbers, require
+from recause.data.user_log.values import is_missing, maybe_numbers, require
 from recause.errors import RecauseError
 
 _BINS = 8
@@ -84,7 +84,8 @@ def _parts(column: pd.Series, separator: str) -> pd.Series:
 def _is_amount(column: pd.Series) -> bool:
     if plain(column.name).endswith(("id", "code")):
         return False
-    return bool(np.isfinite(maybe_numbers(column)).mean() > 0.9)  # the rest are spellings of "unknown"
+    given = column[~is_missing(column)]
+    return len(given) > 0 and bool(np.isfinite(maybe_numbers(given)).mean() > 0.9)  # the rest say "unknown" too
 
 
 def _bins(column: pd.Series) -> pd.Series:

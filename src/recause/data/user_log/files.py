@@ -1,62 +1,94 @@
-"""Reading and writing a user's tables, with helpers for atomic writes and DuckDB.
+"""Reading and writing a user's tables. Text stays text, so ids keep their exact spelling."""
 
-Text stays text, so ids keep their exact spelling.
-"""
-
-import glob
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import NamedTuple
 
-import duckdb
 import pandas as pd
 import pyarrow as pa
 from pyarrow import csv, parquet
+from pydantic import Field, field_validator
 
-from recause.errors import RecauseError
+from recause.config import Config
+from recause.data.user_log.delimited import read_cells, uneven
+from recause.data.user_log.formulas import could_run, guarded
+from recause.data.user_log.header import is_numbered, names_columns, with_header
+from recause.errors import RecauseError, naming_file
 
 MOST_BYTES = 20 * 10**9
-UNEVEN = (
-    "its rows do not all split into the same columns. Look for a stray quote, a row that is short, long or only "
-    "spaces, or a mixture of Windows and Unix line ends."
-)
 _MOST_SHEET_ROWS = 1_048_575
-_DIALECT: dict[str, Any] = {"header": False, "all_varchar": True, "quotechar": '"', "escapechar": '"', "comment": ""}
 
 
-def read_table(path: Path, encoding: str = "utf-8") -> pd.DataFrame:
-    """Read a Parquet file or delimited text, gzipped or not.
+class Dialect(Config):
+    """How a user's text files are written. What is not given is found from each file."""
 
-    Parquet is returned as it is; text as strings under numbered columns, header rows included.
-    """
+    encoding: str = "utf-8"
+    separator: str | None = Field(None, min_length=1)
+    quotes: bool | None = Field(None, description="Whether quotes enclose cells, or are plain text")
+    header: bool | None = Field(None, description="Whether the log's first row names its columns")
+
+    @field_validator("separator")
+    @classmethod
+    def _spelled_out(cls, separator: str | None) -> str | None:
+        if separator and (not separator.isascii() or set(separator) & set('"\r\n')):
+            raise ValueError("it must be ASCII, and neither a quote nor a line end.")
+        return {"tab": "\t", "\\t": "\t", "space": " "}.get(separator or "", separator)
+
+
+class Rows(NamedTuple):
+    frame: pd.DataFrame  # numbered from 1 below the header
+    counts: dict[str, int]  # the lines that are no rows, by reason
+
+
+def read_rows(path: Path, dialect: Dialect, flag: str, given: Iterable[str | None] = ()) -> Rows:
+    """Read a Parquet file or delimited text, gzipped or not. `given` are names that its header may have."""
     if not path.is_file():
-        raise RecauseError(f"{path} is not a file.")
+        raise RecauseError("This is not a file.")
     if not 0 < path.stat().st_size <= MOST_BYTES:
-        raise RecauseError(f"{path} has {path.stat().st_size:,} bytes. A table has from 1 to {MOST_BYTES:,}.")
+        raise RecauseError(f"It has {path.stat().st_size:,} bytes. A table has from 1 to {MOST_BYTES:,}.")
     if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".zip"):
-        raise RecauseError(f"{path} is a spreadsheet or an archive. Save its table as CSV, TSV, gzip or Parquet.")
+        raise RecauseError("It is a spreadsheet or an archive. Save its table as CSV, TSV, gzip or Parquet.")
+    if is_parquet(path):
+        table = parquet.ParquetFile(path).read()
+        frame = table.to_pandas(types_mapper=_keep_whole_numbers, ignore_metadata=True)
+        for place, field in enumerate(table.schema):
+            if field.type == pa.uuid():
+                frame.isetitem(place, pd.Series(table[place].to_pylist()).map(str, na_action="ignore"))
+        return Rows(frame.set_axis(frame.index + 1), {})
+    cells, titles, notes = read_cells(path, dialect.encoding, dialect.separator, dialect.quotes, flag)
+    if cells.empty:
+        raise RecauseError("There are no rows.")
+    frame, above = with_header(cells, given, dialect.header)
+    for line, title in enumerate(titles, 1):  # a header or a row of another width is no title
+        if len(title) > 1 and (names_columns(title) or is_numbered(frame)):
+            raise uneven(line, " ".join(title), len(title), cells.shape[1], flag)
+    counts = {
+        "Title lines above the table": len(titles) + above,
+        "Lines of spaces": sum(not note.strip() for note in notes),
+    }
+    if notes := [note for note in notes if any(map(str.isalnum, note))]:
+        counts[f"Lines dropped for having one cell, such as {min(notes)[:40]!r}"] = len(notes)
+    return Rows(frame, {reason: count for reason, count in counts.items() if count})
+
+
+@contextmanager
+def reading_file(path: Path) -> Iterator[None]:
+    """Make an error about a file or its rows say which file it is."""
     try:
-        if is_parquet(path):
-            table = parquet.ParquetFile(path).read()
-            return table.to_pandas(types_mapper=_keep_whole_numbers, ignore_metadata=True)
-        with _as_utf8(path, encoding) as text, quiet_database() as db:
-            compression: Any = "gzip" if text.suffix.lower() == ".gz" else "none"
-            rows = db.read_csv(glob.escape(str(text)), compression=compression, hive_partitioning=False, **_DIALECT)
-            frame = rows.to_arrow_table().to_pandas()
-    except (duckdb.Error, pa.ArrowException, OSError, UnicodeError, LookupError) as error:
-        raise RecauseError(f"Cannot read {path}: {_cause(str(error))}") from error
-    return frame.set_axis(range(frame.shape[1]), axis=1)
-
-
-def read_ids(path: Path, known: pd.Series, encoding: str) -> pd.Series:
-    """Return those of the `known` ids that the file's first column lists. A header is ignored, as an unknown id."""
-    listed = known[known.astype(str).isin(read_table(path, encoding).iloc[:, 0].astype(str))]
-    if listed.empty:
-        raise RecauseError(f"{path.name} lists none of the log's items, whose ids look like {known[:3].tolist()}.")
-    return listed
+        yield
+    except RecauseError as error:
+        raise RecauseError(f"{path.name}: {error}") from error
+    except (pa.ArrowException, OSError, UnicodeError, LookupError) as error:
+        cause = " ".join(str(error).split())[:300]
+        if isinstance(error, UnicodeError) or "invalid UTF8" in cause:
+            cause = "it is not UTF-8. Save it as UTF-8, or give its encoding, such as cp1252 or utf-16."
+        elif "straddl" in cause:
+            cause = "a row has over 16 MB. Look for a stray quote."
+        raise RecauseError(f"Cannot read {path}: {cause}") from error
 
 
 def is_parquet(path: Path) -> bool:
@@ -68,55 +100,48 @@ def _keep_whole_numbers(kind: pa.DataType) -> pd.ArrowDtype | None:
     return pd.ArrowDtype(kind) if pa.types.is_integer(kind) else None
 
 
-@contextmanager
-def _as_utf8(path: Path, encoding: str) -> Iterator[Path]:
-    if encoding.lower() in ("utf-8", "utf8"):
-        yield path.resolve()
-        return
-    with TemporaryDirectory() as scratch, Path(scratch, "table.csv").open("wb") as copy:
-        shutil.copyfileobj(pa.transcoding_input_stream(pa.input_stream(path), encoding, "utf-8"), copy)
-        copy.flush()
-        yield Path(copy.name)
+def require_room(path: Path, rows: int) -> None:
+    """Refuse a table that the file's format cannot hold."""
+    if path.suffix.lower() == ".xlsx" and rows > _MOST_SHEET_ROWS:
+        raise RecauseError(f"A sheet holds {_MOST_SHEET_ROWS:,} rows, not {rows:,}. Write .csv or .parquet.")
 
 
-def _cause(message: str) -> str:
-    if "sniffing" in message:
-        return UNEVEN
-    if "invalid unicode" in message.lower() or "utf-16" in message.lower():
-        return "it is not UTF-8. Save it as UTF-8, or give its encoding, such as cp1252 or utf-16."
-    return " ".join(message.partition("Possible")[0].split())[:300]
+def write_table(table: pd.DataFrame, path: Path, exact: bool = False) -> int:
+    """Write a table in the format that the path's suffix names. The file appears whole or not at all.
 
-
-def write_table(table: pd.DataFrame, path: Path) -> None:
-    """Write a table in the format that the path's suffix names. The file appears whole or not at all."""
-    kinds = [suffix.lower() for suffix in path.suffixes[-2:]]
-    if kinds[-1] == ".xlsx" and len(table) > _MOST_SHEET_ROWS:
-        raise RecauseError(f"A sheet holds {_MOST_SHEET_ROWS:,} rows, not {len(table):,}. Write .csv or .parquet.")
+    Returns how many cells of a CSV or TSV were guarded against running as formulas. With `exact`, none is.
+    """
+    kinds, guards = [suffix.lower() for suffix in path.suffixes[-2:]], 0
+    require_room(path, len(table))
     with replacing(path) as draft:
         if kinds[-1] == ".parquet":
             table.to_parquet(draft, index=False)
         elif kinds[-1] == ".xlsx":  # a spreadsheet would round long whole numbers, and run text that starts with =
-            options = {"options": {"strings_to_formulas": False, "strings_to_urls": False}}
-            cells = table.astype(dict.fromkeys(table.columns[:2], str))
-            cells.to_excel(draft, index=False, engine="xlsxwriter", engine_kwargs=options)
+            options = {"options": {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}}
+            cells, sheet = table.astype(dict.fromkeys(table.columns[:2], str)), BytesIO()
+            cells.to_excel(sheet, index=False, engine="xlsxwriter", engine_kwargs=options)
+            draft.write_bytes(sheet.getbuffer())
         else:
+            for name, column in table.items():
+                if not exact and column.dtype == "str" and (count := int(could_run(column).sum())):
+                    table, guards = table.assign(**{name: guarded(column)}), guards + count
             dialect = csv.WriteOptions(delimiter="\t" if ".tsv" in kinds else ",", quoting_header="none")
             with pa.output_stream(draft, "gzip" if kinds[-1] == ".gz" else None) as stream:
                 csv.write_csv(pa.Table.from_pandas(table, preserve_index=False), stream, dialect)
+    return guards
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a temporary path to write to, which replaces `path` if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=f".{path.name}-", dir=path.parent) as scratch:
-        yield Path(scratch, path.name)
-        Path(scratch, path.name).replace(path)
+    """Yield a temporary path to write to. If the block succeeds it replaces `path`, or its link's target.
 
-
-@contextmanager
-def quiet_database() -> Iterator[duckdb.DuckDBPyConnection]:
-    """Open an in-memory DuckDB that shows no progress bar, installs no extensions and spills nothing to disk."""
-    with duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""}) as db:
-        db.execute("set enable_progress_bar = false")
-        yield db
+    A file that is replaced keeps its mode.
+    """
+    target = path.resolve()
+    with naming_file(path):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=f".{target.name}-", dir=target.parent) as scratch:
+            yield (draft := Path(scratch, target.name))
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)

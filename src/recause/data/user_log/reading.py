@@ -12,21 +12,20 @@ import numpy as np
 import pandas as pd
 from pydantic import ConfigDict, Field
 
-from recause.config import Config
-from recause.data.columns import ITEM, USER
+from recause.data.columns import ID, ITEM, USER
 from recause.data.log import Log
 from recause.data.user_log import values
 from recause.data.user_log.embeddings import with_embeddings
-from recause.data.user_log.files import UNEVEN, is_parquet, read_table
+from recause.data.user_log.files import Dialect, Rows, read_rows, reading_file
+from recause.data.user_log.finding import find_columns, id_column
 from recause.data.user_log.frames import Origin, fitted_to, log_from_frame, random_rows_of, with_features
-from recause.data.user_log.names import NO_COLUMN, USUAL, find_columns, plain, with_header
-from recause.data.user_log.roles import Columns
+from recause.data.user_log.names import NO_COLUMN, USUAL, plain
+from recause.data.user_log.ratings import Scale, scale_of
+from recause.data.user_log.roles import Columns, column
 from recause.errors import RecauseError
 
-_USUAL_THRESHOLDS = {5: 4.0, 10: 8.0}  # by the top of the scale
 
-
-class Reading(Config):
+class Reading(Dialect):
     """How to read a user's log. A column that is not named here is found by a usual name; `none` leaves it out."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
@@ -44,7 +43,6 @@ class Reading(Config):
     reward: str | None = Field(None, description="How well a row went, such as a watch ratio")
     tags: str | None = Field(None, description="The item's tags")
     text_model: str | None = Field(None, description="A sentence-embedding model for the items' text: a name or folder")
-    encoding: str = "utf-8"
 
 
 def read_user_log(
@@ -60,12 +58,13 @@ def read_user_log(
 
     `flag` spells a setting as the user gives it, such as --{} or reading.{}.
     """
-    with _rows_of(path, reading) as frame:
-        found = find_columns(frame.columns, reading.model_dump(include=set(USUAL)), flag)
-        frame, counts = _without_empty_ids(frame, found)
+    with _rows_of(path, reading, flag, reading) as (frame, counts):
+        found = find_columns(frame, reading.model_dump(include=set(USUAL)), flag)
+        frame = _without_empty_ids(frame, found, counts)
         found = _settle_roles(frame, found, reading)
+        frame, scale = _with_usable_labels(frame, found, reading.threshold, counts, flag)
         options = reading.model_dump(include={"day_first", "weights"})
-        columns = fitted_to(_columns(found, _threshold(frame, found, reading, flag), **options), frame)
+        columns = fitted_to(_columns(found, scale, **options), frame)
         log = log_from_frame(frame, columns, flag)
         if unused := [name for name in frame.columns if name not in found.values()]:
             counts[f"Columns not used: {', '.join(map(repr, unused[:10]))}"] = len(unused)
@@ -74,25 +73,34 @@ def read_user_log(
             tags = frame[[found[ITEM], found["tags"]]].set_axis([ITEM, "tags"], axis=1).explode("tags")
             log = with_features(log, ITEM, tags.drop_duplicates(), ITEM)
 
+    others = Dialect(encoding=reading.encoding, quotes=reading.quotes)
     for kind, features in ((USER, user_features), (ITEM, item_features)):
         if features:
-            with _rows_of(features, reading) as frame:
-                names = {plain(name): name for name in frame.columns}
-                wanted = (names[name] for name in (plain(found[kind]), *USUAL[kind], "id") if name in names)
-                id_column = next(wanted, frame.columns[0])
-                frame = _ids_like(log, _without_empty_ids(frame, {kind: id_column})[0], {kind: id_column})
-                log = with_features(log, kind, frame, id_column)
+            with _rows_of(features, reading, flag, others) as (frame, counts):
+                known = pd.Index((log.users if kind == USER else log.items)[ID])
+                name = [*id_column(frame, kind, found[kind], known), frame.columns[0]][0]
+                frame = _without_empty_ids(frame, {kind: name}, counts)
+                log = _with_counts(with_features(log, kind, frame, name), features, counts)
 
     if reading.text_model:
         log = with_embeddings(log, reading.text_model)
     if random_rows is None:
         return log, Origin(columns=columns)
-    with _rows_of(random_rows, reading) as frame:
+    with _rows_of(random_rows, reading, flag, others) as (frame, counts):
         given = {role: found.get(role) if found.get(role) in frame.columns else None for role in (USER, ITEM, "label")}
-        found_random = find_columns(frame.columns, given, flag)
-        frame = _ids_like(log, _without_empty_ids(frame, found_random)[0], found_random)
-        threshold = columns.threshold if given["label"] else _threshold(frame, found_random, reading, flag)
-        return log, Origin(columns=columns, random_rows=random_rows_of(log, frame, _columns(found_random, threshold)))
+        found = find_columns(frame, given, flag)
+        frame = _without_empty_ids(frame, found, counts)
+        threshold = columns.threshold if given["label"] else reading.threshold
+        frame, scale = _with_usable_labels(frame, found, threshold, counts, flag)
+        random = random_rows_of(log, frame, _columns(found, scale))
+        if strangers := len(frame) - len(random.rows):
+            counts["Rows dropped for a user or an item that the log lacks"] = strangers
+        return _with_counts(log, random_rows, counts), Origin(columns=columns, random_rows=random)
+
+
+def _with_counts(log: Log, path: Path, counts: Mapping[str, int]) -> Log:
+    """Add the counts of another file to the log's."""
+    return log.model_copy(update={"counts": log.counts | {f"{path.name}: {key}": counts[key] for key in counts}})
 
 
 def _settle_roles(frame: pd.DataFrame, found: dict[str, str], reading: Reading) -> dict[str, str]:
@@ -101,7 +109,9 @@ def _settle_roles(frame: pd.DataFrame, found: dict[str, str], reading: Reading) 
     if "time" in found and "order" in found and not (reading.time and reading.order):
         del found["time" if reading.order else "order"]
     if not reading.label and plain(found.get("label")) in USUAL["event"] and "event" not in found:
-        is_label = not reading.weights and np.isfinite(values.maybe_numbers(frame[found["label"]], words=True)).all()
+        is_label = (
+            not reading.weights and np.isfinite(values.maybe_numbers(frame[found["label"]].dropna(), words=True)).all()
+        )
         if not (is_label or reading.event == NO_COLUMN):
             found["event"] = found.pop("label")
     if reading.label == NO_COLUMN and not (reading.event or reading.weights):
@@ -109,80 +119,86 @@ def _settle_roles(frame: pd.DataFrame, found: dict[str, str], reading: Reading) 
     return found
 
 
-def _columns(found: Mapping[str, str], threshold: float | None, **others: object) -> Columns:
-    return Columns.parse(
-        {role: found[role] for role in found if role in Columns.model_fields} | {"threshold": threshold} | others
-    )
+def _columns(found: Mapping[str, str], scale: Scale, **others: object) -> Columns:
+    roles = {role: found[role] for role in found if role in Columns.model_fields}
+    return Columns.parse(roles | {"threshold": scale.threshold, "unrated": scale.unrated} | others)
 
 
 @contextmanager
-def _rows_of(path: Path, reading: Reading) -> Iterator[pd.DataFrame]:
-    """Yield the file's rows, numbered from 1 below the header. An error about them gains the file's name."""
-    table = read_table(path, reading.encoding)
-    try:
-        if table.empty:
-            raise RecauseError("There are no rows.")
-        rows = table.set_axis(table.index + 1) if is_parquet(path) else with_header(table, [reading.user, reading.item])
-        if rows.shape[1] < 2:
-            raise RecauseError(f"Either it has only one column, or {UNEVEN}")
+def _rows_of(path: Path, reading: Reading, flag: str, dialect: Dialect) -> Iterator[Rows]:
+    """Yield the file's rows. An error about them gains the file's name."""
+    with reading_file(path):
+        rows = read_rows(path, dialect, flag, [reading.user, reading.item])
+        if rows.frame.shape[1] < 2:
+            raise RecauseError(f"It has only one column. If it should have more, set {flag.format('separator')}.")
         yield rows
-    except RecauseError as error:
-        raise RecauseError(f"{path.name}: {error}") from error
 
 
-def _without_empty_ids(frame: pd.DataFrame, found: Mapping[str, str]) -> tuple[pd.DataFrame, dict[str, int]]:
-    """Drop blank rows, rows with an empty id, and copies of the header, as joined files have.
+def _dropped(frame: pd.DataFrame, rows: np.ndarray, reason: str, counts: dict[str, int]) -> pd.DataFrame:
+    """Drop some rows, and add them to `counts` with the reason and the first one's number."""
+    if not rows.any():
+        return frame
+    counts[f"Rows dropped for {reason}, the first being row {frame.index[rows.argmax()]}"] = int(rows.sum())
+    return frame[~rows]
 
-    Returns the rest, and counts for the user.
-    """
-    ids = {name: frame[name] for role, name in found.items() if role in (USER, ITEM)}
-    is_text = all(column.dtype == "str" for column in ids.values())
+
+def _without_empty_ids(frame: pd.DataFrame, found: Mapping[str, str], counts: dict[str, int]) -> pd.DataFrame:
+    """Drop and count blank rows, rows with an empty id, and copies of the header, as joined files have."""
+    names = [name for role, name in found.items() if role in (USER, ITEM)]
+
+    def is_empty(name: str) -> np.ndarray:
+        ids = column(frame, name)
+        return (ids.isna() | ids.str.isspace() if ids.dtype == "str" else ids.isna()).to_numpy(bool)
+
     with ThreadPoolExecutor(2) as pool:
-        masks = pool.map(
-            lambda column: column.isna() | column.str.isspace() if is_text else column.isna(), ids.values()
-        )
-    empty = dict(zip(ids, masks, strict=True))
-    no_data = np.logical_and.reduce(list(empty.values()))
-    if is_text:
-        no_data |= np.logical_and.reduce(
-            [column == name for name, column in ids.items() if not name.isdigit()] or [no_data]
-        )
-    counts, kept = {"Rows in the file": int((~no_data).sum())}, ~no_data
-    for name, is_empty in empty.items():
-        if (dropped := is_empty & kept).any():
-            counts[f"Rows dropped for an empty {name!r}, the first being row {dropped.idxmax()}"] = int(dropped.sum())
-            kept &= ~is_empty.to_numpy(bool)
-            if not kept.any():
-                raise RecauseError(f"Column {name!r} is empty.")
-    return frame if kept.all() else frame[kept], counts
-
-
-def _ids_like(log: Log, frame: pd.DataFrame, found: Mapping[str, str]) -> pd.DataFrame:
-    """Convert the frame's ids to the log's type. One file may be Parquet with whole numbers, and another text."""
-    for kind, names in ((USER, log.users), (ITEM, log.items)):
-        if kind in found and (frame[found[kind]].dtype == "str") != (names["id"].dtype == "str"):
-            ids = frame[found[kind]].astype(str)
-            if names["id"].dtype != "str":
-                values.require(ids.str.fullmatch(r"-?\d{1,19}"), ids, "a whole number, as the log's ids are")
-                ids = pd.to_numeric(ids)
-            frame = frame.assign(**{found[kind]: ids})
+        empty = dict(zip(names, pool.map(is_empty, names), strict=True))
+    blank = np.logical_and.reduce(list(empty.values()))
+    blank[blank] = frame[blank].astype(str).fillna("").map(str.strip).eq("").all(axis=1)
+    headers = _header_copies(frame, names)
+    for reason, rows in (("Blank rows", blank), ("Copies of the header", headers)):
+        if rows.any():
+            counts[reason] = int(rows.sum())
+    kept = ~(blank | headers)
+    counts["Rows in the file"] = int(kept.sum())
+    frame = frame if kept.all() else frame[kept]
+    for name in names:
+        before, frame = len(frame), _dropped(frame, empty[name][kept], f"an empty {name!r}", counts)
+        if before and frame.empty:
+            raise RecauseError(f"Column {name!r} is empty.")
+        kept &= ~empty[name]
     return frame
 
 
-def _threshold(frame: pd.DataFrame, found: Mapping[str, str], reading: Reading, flag: str) -> float | None:
-    if reading.threshold is not None or "label" not in found:
-        return reading.threshold
-    try:
-        labels = values.labels(frame[found["label"]])
-    except RecauseError as error:
-        raise RecauseError(f"{error} To count every row as a click, set {flag.format('label')} to none.") from error
-    is_rating = plain(found["label"]) in ("rating", "stars")
-    if ((labels == 0) | (labels == 1)).all():
-        return None
-    usual = next((threshold for top, threshold in _USUAL_THRESHOLDS.items() if labels.max() <= top), None)
-    if not (is_rating and usual):
+def _header_copies(frame: pd.DataFrame, names: list[str]) -> np.ndarray:
+    """Return which rows repeat the header. One that has the columns in another order is refused."""
+    copies = np.zeros(len(frame), dtype=bool)
+    if any(frame[name].dtype != "str" or name.isdigit() for name in names):
+        return copies
+    spellings = {spell(name) for name in frame.columns for spell in (str, str.lower, str.upper, " {}".format)}
+    places = np.flatnonzero(frame[names[-1]].isin(spellings | {f"\ufeff{name}" for name in spellings}))
+    suspects = frame[names].iloc[places].map(plain)
+    is_header = suspects.isin([plain(name) for name in frame.columns]).all(axis=1)
+    is_copy = suspects.eq([plain(name) for name in names]).all(axis=1)
+    if len(names) > 1 and (moved := is_header & ~is_copy & (suspects.nunique(axis=1) > 1)).any():
+        raise RecauseError(f"Row {moved.idxmax()} is a header with the columns in another order.")
+    copies[places] = is_copy
+    return copies
+
+
+def _with_usable_labels(
+    frame: pd.DataFrame, found: Mapping[str, str], threshold: float | None, counts: dict[str, int], flag: str
+) -> tuple[pd.DataFrame, Scale]:
+    """Return the label's scale, and drop and count the rows whose label is empty or off that scale."""
+    scale = Scale(-np.inf, np.inf, threshold)
+    if (name := found.get("label")) is None or frame.empty:
+        return frame, scale
+    frame = _dropped(frame, values.is_missing(frame[name]), f"an empty {name!r}", counts)
+    if frame.empty:
         raise RecauseError(
-            f"Column {found['label']!r} runs from {labels.min():g} to {labels.max():g}. "
-            f"Set {flag.format('threshold')} to the lowest value that counts as a click."
+            f"Column {name!r} is empty. To count every row as a click, set {flag.format('label')} to none."
         )
-    return usual
+    if threshold is None and (scale := scale_of(frame[name], flag)).threshold is not None:
+        labels = values.labels(frame[name])
+        off = (labels < scale.low) | (labels > scale.high)
+        frame = _dropped(frame, off, f"a {name!r} off its scale, which ends at {scale.high:g}", counts)
+    return frame, scale

@@ -1,7 +1,7 @@
 """What each column of a user's log is for, and how its cells become our rows."""
 
 from collections.abc import Hashable, Mapping
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from recause.config import Config
 from recause.data.columns import ITEM, ORDER, USER, WEIGHT
 from recause.data.log import log_rows
 from recause.data.user_log import values
-from recause.data.user_log.names import plain
+from recause.data.user_log.names import USUAL, is_rating, plain
 from recause.errors import RecauseError
 
 # By event type, as `plain` spells it.
@@ -45,6 +45,24 @@ def column(frame: pd.DataFrame, name: Hashable) -> pd.Series:
     return frame[name]
 
 
+def column_for(frame: pd.DataFrame, name: Hashable, role: str) -> Hashable | None:
+    """Return what further rows call one of the log's columns: its name in any case, or else the role's."""
+    if not isinstance(frame, pd.DataFrame) or name in frame.columns:
+        return name
+    for wanted in (plain(name), role, *(USUAL[role] if role in (USER, ITEM, "time") else ())):
+        if matches := [each for each in frame.columns if plain(each) == wanted]:
+            if len(matches) > 1:
+                raise RecauseError(f"Several columns could be the {role}: {matches}. Name one {name!r}.")
+            return matches[0]
+    return None
+
+
+def ids_in(frame: pd.DataFrame, name: Hashable, kind: str) -> pd.Series:
+    """Return a table's column of users or items, which the log calls `name`."""
+    found = column_for(frame, name, kind)
+    return column(frame, name if found is None else found)
+
+
 class Columns(Config):
     """What each column is for. Without `label` every row is a click; with `threshold`, the label is a rating."""
 
@@ -52,6 +70,7 @@ class Columns(Config):
     item: str | int = ITEM
     label: Name = None
     threshold: float | None = None
+    unrated: float | None = None  # the rating that marks an item as taken and not rated
     reward: str | None = None
     time: Name = None
     time_unit: tuple[float, float] | None = None  # kept from the log, so that later rows are read as it was
@@ -79,9 +98,16 @@ class Columns(Config):
         return self
 
     def within(self, frame: pd.DataFrame) -> Self:
-        """Drop the optional columns that further rows, such as a history, do not have. Their rows are then clicks."""
-        absent = [role for role in OPTIONAL_ROLES if getattr(self, role) not in frame.columns]
-        return self.model_copy(update=dict.fromkeys(absent) | ({"threshold": None} if "label" in absent else {}))
+        """Return the columns as further rows, such as a history, name them. Rows without the label are clicks."""
+        names: dict[str, Any] = {kind: ids_in(frame, getattr(self, kind), kind).name for kind in (USER, ITEM)}
+        for role in OPTIONAL_ROLES:
+            names[role] = None if getattr(self, role) is None else column_for(frame, getattr(self, role), role)
+        if self.label is not None and names["label"] is None:
+            rest = [name for name in frame.columns if name not in names.values() and plain(name) != "score"]
+            if unread := [name for name in rest if plain(name) in USUAL["label"] or is_rating(name)]:
+                raise RecauseError(f"The log's label is {self.label!r}, not {unread[0]!r}. Rename it, or leave it out.")
+            names["threshold"] = None
+        return self.model_copy(update=names)
 
     def rows(self, frame: pd.DataFrame, user: ArrayLike, item: ArrayLike, flag: str = "{}") -> pd.DataFrame:
         """Read a frame into the log's schema, given the indices of its users and items."""
@@ -111,6 +137,8 @@ class Columns(Config):
         labels = values.labels(column(frame, self.label))
         if self.threshold is None:
             values.require((labels == 0) | (labels == 1), frame[self.label], "0 or 1 (for ratings, set threshold)")
+        elif self.unrated is not None:
+            labels = np.where(labels == self.unrated, self.threshold, labels)
         return labels >= (1 if self.threshold is None else self.threshold), labels
 
     @property
@@ -119,6 +147,8 @@ class Columns(Config):
         rules = []
         if self.label is not None:
             rules.append(f"{self.label!r} is " + ("true" if self.threshold is None else f"{self.threshold:g} or more"))
+        if self.unrated is not None:
+            rules[-1] += f", or {self.unrated:g} for not rated"
         if self.event is not None:
             rules.append(f"{self.event!r} has a weight above 0")
         if self.weight is not None:

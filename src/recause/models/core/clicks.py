@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from recause.data.columns import CLICK, ITEM, REWARD, USER, WEIGHT
-from recause.data.log import Log
+from recause.data.log import Log, are_impressions
 from recause.errors import RecauseError
 from recause.models.core.features import Features
 from recause.models.core.pairs import Pairs
@@ -62,8 +62,19 @@ class Clicks(Pairs):
 
     @cached_property
     def impressions(self) -> Impressions | None:
-        if self.log is None or not self.log.has_impressions:
+        """The logged pairs, if enough rows are unclicked to say what was shown."""
+        if self.log is None or not are_impressions(len(self.log.rows), int(self.log.rows[CLICK].sum())):
             return None
+        return self._logged
+
+    @cached_property
+    def graded(self) -> Impressions | None:
+        """The logged pairs, if they are impressions or if the clicks' rewards differ."""
+        return self.impressions or (self._logged if self.log and np.ptp(self.column(REWARD)) else None)
+
+    @cached_property
+    def _logged(self) -> Impressions:
+        assert self.log is not None
         rows = self.log.distinct().rows
         reward = rows[REWARD].to_numpy()
         low, high = np.quantile(reward, [0.01, 0.99])
@@ -76,8 +87,8 @@ class Clicks(Pairs):
 
     @property
     def shown(self) -> Pairs:
-        """The pairs known to have been shown: the impressions if there are any, and else the clicks."""
-        return self.impressions.pairs if self.impressions else self
+        """The pairs known to have been shown: all that the log has."""
+        return self._logged.pairs if self.log and self.log.has_impressions else self
 
     @cached_property
     def user_features(self) -> Features | None:

@@ -11,13 +11,14 @@ from recause import devices
 from recause.adam import Adam
 from recause.models.core.heads import Gradient, Head
 from recause.models.core.loss import Loss
-from recause.models.core.model import Epoch, require_finite
+from recause.models.core.model import DivergedError, Epoch, require_finite
 from recause.models.core.pairs import Pairs
 from recause.models.core.scorers import Factors
 from recause.models.core.settings import FactorConfig, Summation
 from recause.models.core.sums import correct_clicks, exact_sum, moment_sum
 
 _AUTO_EXACT_PAIRS = 2_000_000
+_SATURATED = 100  # a mean logit at which every probability has long been 0 or 1
 _SLOWING_EPOCHS = 20  # past this the steps shrink, or full-batch Adam starts to oscillate
 
 
@@ -59,5 +60,7 @@ def descend(heads: Sequence[Head], loss: Loss, clicks: Pairs, config: FactorConf
         with torch.inference_mode():  # the gradients are worked out by hand
             total, click_logits = loss_gradients([head.logits() for head in heads], loss, clicks, config.summation)
             descent.step(total)
+        if click_logits.abs().mean() > _SATURATED:
+            raise DivergedError(number)
         click_loss = softplus(-click_logits).mean().item()
         yield Epoch(number, lambda: loss.scorer(*(head.logits().clone() for head in heads)), {"click_loss": click_loss})

@@ -1,7 +1,7 @@
 """Finding each user's best items, exactly and in bounded memory."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -14,6 +14,9 @@ from recause.models.core.scorers import Factors, Table
 _SCORES_PER_BLOCK = 1 << 21
 _FEWEST_SCORES_TO_PRUNE = 1 << 23
 _LEVELS = 64
+
+# Takes a slice of the users asked for, and returns [users, items] of bool.
+BarredByRow = Callable[[slice], Tensor]
 
 
 class Best(NamedTuple):
@@ -28,12 +31,13 @@ class Best(NamedTuple):
     value: Tensor
 
 
-def best_items(table: Table, users: Tensor, k: int, seen: Lists, barred: Tensor | None = None) -> Best:
-    """Return each user's best items, up to k, without those that they have `seen` and those `barred` for all."""
-    k = min(k, seen.n_items)
-    allowed = seen.n_items - (0 if barred is None else len(barred))
+def best_items(table: Table, users: Tensor, k: int, seen: Lists, barred: Tensor | BarredByRow | None = None) -> Best:
+    """Return each user's best items, up to k, without those that they have `seen` and those `barred`."""
+    allowed = seen.n_items - (len(barred) if isinstance(barred, Tensor) else 0)
+    k = min(k, max(1, allowed))
     if (
         isinstance(table, Factors)
+        and (barred is None or isinstance(barred, Tensor))
         and len(users) > _LEVELS
         and len(users) * allowed >= _FEWEST_SCORES_TO_PRUNE
         and allowed > 4 * k
@@ -47,13 +51,17 @@ def best_items(table: Table, users: Tensor, k: int, seen: Lists, barred: Tensor 
     return Best(row, place, items[row, place], values[row, place])
 
 
-def _all_at_once(table: Table, users: Tensor, k: int, seen: Lists, barred: Tensor | None) -> tuple[Tensor, Tensor]:
+def _all_at_once(
+    table: Table, users: Tensor, k: int, seen: Lists, barred: Tensor | BarredByRow | None
+) -> tuple[Tensor, Tensor]:
     values, items = torch.empty(len(users), k), torch.empty(len(users), k, dtype=torch.long)
     for block in _blocks(len(users), seen.n_items):
         scores = table.rows(users[block])
         scores[seen.of(users[block])] = -torch.inf
-        if barred is not None:
+        if isinstance(barred, Tensor):
             scores.index_fill_(1, barred, -torch.inf)
+        elif barred:
+            scores.masked_fill_(barred(block), -torch.inf)
         values[block], items[block] = top_columns(scores, k)
     return values, items
 
