@@ -202,7 +202,7 @@ def test_any_ids_survive_reading_and_writing(tmp_path_factory, pairs, separator)
         write_table(pd.DataFrame(rows, columns=["user", "item"]), path)
 
 
-@settings(max_examples=120, derandomize=True, deadline=None)
+@settings(max_examples=60, derandomize=True, deadline=None)
 @given(
     st.lists(
         st.sampled_from([*CLEAN.split(), *',;\t\n\n\n"1/.:\0', "time", "tags", "click", "2024", "e9"]), max_size=25

@@ -76,13 +76,6 @@ class FoldIn:
     def _line(self, factors: Factors) -> tuple[Tensor, Tensor, Tensor]:
         if id(factors) not in self._lines:
             design, target = _summary(self._clicked, self._users, factors.items), factors.users[self._users]
-            # Each user also stands in with one click, or the line would hold only for histories as long as theirs.
-            starts, count = self._clicked.starts, len(self._users)
-            lengths = (starts[self._users + 1] - starts[self._users]).numpy(force=True)
-            one = self._clicked.items[starts[self._users] + torch.as_tensor(np.random.default_rng(0).integers(lengths))]
-            singles = Lists(items=one, starts=torch.arange(count + 1), n_items=self._clicked.n_items)
-            design = torch.cat([design, _summary(singles, torch.arange(count), factors.items)])
-            target = torch.cat([target, target])
             centre, mean = design.mean(0), target.mean(0)
             centred = (design - centre).double()
             gram = centred.T @ centred

@@ -1,6 +1,7 @@
 """Reading a file of items to allow or to block."""
 
 import csv
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -28,10 +29,12 @@ def read_list(
     known = pd.Index(log.items[ID])
     names = {"id", plain(columns.item), *USUAL[ITEM]} - {"1", "2"}
     with reading_file(path):
-        ids, users = pd.Series(dtype="str") if is_parquet(path) else _lines(path, dialect, known), None
-        if len(ids) and plain(ids.iloc[0]) in names and ids.iloc[0] not in known:
-            ids = ids[1:]
-        elif is_parquet(path) or (len(ids) and not (look_up(known, ids, ITEM, any_length=True) >= 0).any()):
+        lines, users = [] if is_parquet(path) else _lines(path, dialect), None
+        first = re.split(r"[,;\t|]|::", lines[0]) if lines and lines[0] not in known else []
+        has_header = any(plain(cell) in names for cell in first)
+        ids = unguarded(pd.Series([_only_cell(line, known) for line in lines[has_header:]], dtype="str"))
+        matches_none = len(ids) and not (look_up(known, ids, ITEM, any_length=True) >= 0).any()
+        if is_parquet(path) or matches_none or (has_header and len(first) > 1):
             frame = read_rows(path, Dialect(encoding=dialect.encoding), flag, [str(columns.item)]).frame
             found = id_column(frame, ITEM, columns.item, known)
             if len(found) > 1:
@@ -57,15 +60,14 @@ def read_list(
         return pd.DataFrame({USER: users, ITEM: ids}), counts
 
 
-def _lines(path: Path, dialect: Dialect, known: pd.Index) -> pd.Series:
-    """Return the lines that are not blank. One that is a single cell of a CSV loses its quotes."""
-
-    def cell(line: str) -> str:
-        with suppress(csv.Error, ValueError):
-            [text] = filter(None, next(csv.reader([line.strip().rstrip(";")])))
-            return line if line in known else text
-        return line
-
+def _lines(path: Path, dialect: Dialect) -> list[str]:
     with text_of(path, dialect.encoding) as text:
-        lines = text.read().removeprefix("\ufeff").split("\n")
-    return unguarded(pd.Series([cell(line) for line in lines if line.strip(" \t,;")], dtype="str"))
+        return [line for line in text.read().removeprefix("\ufeff").split("\n") if line.strip(" \t,;")]
+
+
+def _only_cell(line: str, known: pd.Index) -> str:
+    """Return a line without the quotes and empty cells that a CSV adds, unless it is an id as it stands."""
+    with suppress(csv.Error, ValueError):
+        [cell] = filter(None, next(csv.reader([line.strip().rstrip(";")])))
+        return line if line in known else cell
+    return line
