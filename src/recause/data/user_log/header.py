@@ -35,7 +35,7 @@ def with_header(
     top = cells.head(_TOP_ROWS).apply(lambda column: column.str.strip().replace("", None))
     filled, wanted = top.notna().sum(axis=1), {plain(name) for name in given if name and not name.isdigit()}
     # A title fills one cell. A header may leave some empty, as that of an index.
-    row = first = int((filled >= min(2, filled.max())).idxmax())
+    row = first = int(((filled >= min(2, filled.max())) | (top[0].isna() & (filled > 0))).idxmax())
     if has_header is not False and not names_columns(top.loc[row].dropna(), wanted):
         naming = [place for place in top.index if names_columns(top.loc[place].dropna(), wanted)]
         if naming and not _recurs(cells, row):
