@@ -68,7 +68,7 @@ class Log(Stored):
         return pairs if len(rows) == len(pairs) else rows.sort_values([USER, ITEM, CLICK])
 
     def fingerprint(self) -> str:
-        """Return a short text that tells this log's pairs and clicks from another's, in any order and with any repeats."""
+        """Return a text that tells this log's pairs and clicks from another's, in any order and with any repeats."""
         pairs = self.distinct()
         return f"{pd.util.hash_array(2 * pairs.pair_keys() + pairs.rows[CLICK].to_numpy()).sum():016x}"
 

@@ -14,9 +14,9 @@ from recause.data.columns import ITEM, USER
 from recause.data.user_log.ids import look_up
 from recause.data.user_log.roles import Columns, ids_in
 from recause.errors import RecauseError
-from recause.memory import usable_bytes
 from recause.models.core.pairs import Lists, Pairs
 from recause.models.core.top import BarredByRow
+from recause.serving.memory import usable_bytes
 
 Ids = Iterable[Hashable] | Hashable
 # Items for everyone; or for each user, as a mapping or as a table of users and items.
