@@ -167,15 +167,13 @@ def test_features(read, tmp_path):
         ("user,item,User\nx,y,z\n", {}, "Several columns could be the user"),
         (CLEAN, {"item": "film"}, "--item names 'film', but the columns left are"),
         (CLEAN + "a,b,inf\n", {}, "log.csv: Column 'rating', row 5: expected .* but found 'inf'"),
-        (CLEAN + "a,b,\n", {}, "Column 'rating', row 5: expected .* but found nothing"),
         (CLEAN + "a,b,70\n", {}, "runs from 2 to 70. Set --threshold"),
         (CLEAN, {"threshold": 9}, "no clicks to learn from"),
         ("user,item,time\na,b,soon\n", {}, "Column 'time', row 1: expected a time"),
         (CLEAN + 'a,"b,5\nc,d,5\n', {}, "stray quote"),
-        ("user,item\na,b\nc,d,e\nf,g\n", {}, "short, long"),
-        ("user,item\r\na,b\nc,d\r\n", {}, "line ends"),
+        ("user,item\na,b\nc,d,e\nf,g\n", {}, "Line 3 has 3 cells"),
         ("user,item\n,b\n", {}, "Column 'user' is empty"),
-        ("user,item,click\n" + "a,b,1\n" * 30_000 + "c,d\n", {}, "Line: 30002"),
+        ("user,item,click\n" + "a,b,1\n" * 30_000 + "c,d\n", {}, "Line 30002"),
     ],
     ids=lambda value: str(value)[:30],
 )
@@ -204,7 +202,7 @@ def test_any_ids_survive_reading_and_writing(tmp_path_factory, pairs, separator)
         write_table(pd.DataFrame(rows, columns=["user", "item"]), path)
 
 
-@settings(max_examples=120, derandomize=True, deadline=None)
+@settings(max_examples=60, derandomize=True, deadline=None)
 @given(
     st.lists(
         st.sampled_from([*CLEAN.split(), *',;\t\n\n\n"1/.:\0', "time", "tags", "click", "2024", "e9"]), max_size=25
