@@ -85,6 +85,18 @@ _types: recause.workflow.datasets
   filepath: data/06_models/{dataset}/{model}/{seed}/fit
   metadata: {kedro-viz: {layer: models}}
 
+"{dataset}.{model}.{seed}.signals":
+  type: ${_types}.StoredDataset
+  kind: ranking.two_stage.Signals
+  filepath: data/06_models/{dataset}/{model}/{seed}/signals
+  metadata: {kedro-viz: {layer: models}}
+
+"{dataset}.{model}.{seed}.rankers":
+  type: ${_types}.StoredDataset
+  kind: ranking.two_stage.Rankers
+  filepath: data/06_models/{dataset}/{model}/{seed}/rankers
+  metadata: {kedro-viz: {layer: models}}
+
 "{dataset}.{model}.{seed}.user_model":
   type: ${_types}.StoredDataset
   kind: planning.users.model.UserModel

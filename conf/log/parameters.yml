@@ -4,10 +4,9 @@ dataset: log
 # Each of these is a file: item_features, user_features, random_rows.
 
 protocol: holdout # with random rows; without them it is `future` if the log has times, and else `logged`
-# A model that the log cannot feed is left out, as trending is without times.
+# A model that the log cannot feed is left out, as auto and trending are without times.
 models:
-  [recrec-i, recrec-f, recrec-informed, recrec-no-exposure, popularity, mf, wmf, rel-mf, ease,
-   trending, buy-again, walk, als]
+  [auto, recrec-i, recrec-f, recrec-informed, recrec-no-exposure, popularity, ease, trending, buy-again, walk, als]
 search: {trials: 12, metric: ndcg_at_10}
 cutoffs: [5, 10, 20]
 

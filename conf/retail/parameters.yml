@@ -1,7 +1,7 @@
 dataset: retail
 pipelines: [ingest, recrec, baselines, evaluate]
 protocol: future
-models: [recrec-i, recrec-f, recrec-no-exposure, popularity, trending, buy-again, walk, als, ease]
+models: [auto, recrec-i, popularity, trending, buy-again, walk, als, ease]
 search: {trials: 12, metric: ndcg_at_10}
 cutoffs: [5, 10, 20]
 

@@ -2,7 +2,7 @@
 dataset: timed
 pipelines: [ingest, recrec, baselines, evaluate]
 protocol: future
-models: [recrec-i, recrec-f, recrec-no-exposure, popularity, trending, buy-again, walk, als, ease]
+models: [auto, recrec-i, popularity, trending, buy-again, walk, als, ease]
 search: {trials: 12, metric: ndcg_at_10}
 cutoffs: [5, 10, 20]
 

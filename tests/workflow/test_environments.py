@@ -2,6 +2,7 @@ from functools import partial
 
 import pytest
 
+import recause
 from recause.data.log import Log
 from recause.planning.play import SessionResults
 
@@ -60,6 +61,8 @@ def test_logs_with_times_are_tested_on_their_future(empty, name, write):
     repeats = name != "movietweetings"
     assert list(empty.table("leaderboard").protocol.unique()) == ["future", *["future_repeats"] * repeats]
     assert ("Left out buy-again" in output) != repeats
+    model = recause.load(empty.versions(f"{name}/recommender")[-1])
+    assert (model.settings["model"], set(model.recommend(k=1).by)) == (empty.table("leaderboard").model[0], {"click"})
     assert "last tenth of all rows by time" in empty.versions("report.html")[-1].read_text()
 
 

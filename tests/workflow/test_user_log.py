@@ -28,7 +28,7 @@ def run(empty, world):
 
 
 def test_clicks_alone_get_an_answer_and_a_model(empty, run):
-    output = run("source=clicks.tsv,models=recrec-i+recrec-informed+popularity+ease")
+    output = run("source=clicks.tsv,models=recrec-i+recrec-informed+popularity+ease+auto+trending+buy-again")
     board = empty.table("leaderboard")
     assert list(board.protocol.unique()) == ["logged_weighted", "logged"]
     assert set(board.model) == {"recrec-i", "popularity", "ease"}
@@ -36,6 +36,7 @@ def test_clicks_alone_get_an_answer_and_a_model(empty, run):
     assert page.index(f"Use {board.model[0]}. Under logged_weighted") < page.index("<table>")
     assert "rest on the assumption" in page and "&lt;b&gt;" in page and "<b>" not in page
     assert "needs impressions or features" in output
+    assert "Left out auto, buy-again, trending: That needs times" in output
     assert not empty.versions("planning.csv")
     model = recause.load(empty.versions("recommender")[-1])
     assert model.settings["model"] == board.model[0]

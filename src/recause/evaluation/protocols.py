@@ -12,8 +12,8 @@ from recause.data.splits import FUTURE, LOGGED, REPEATS
 from recause.evaluation.metrics import ranking_metrics
 from recause.models.core.clicks import Clicks
 from recause.models.core.pairs import Lists, Pairs
-from recause.models.core.scorers import Scorer, Table
-from recause.models.core.top import best_items
+from recause.models.core.scorers import Ranking, Scorer, Table
+from recause.models.core.top import Best, best_items
 
 # The users that were scored, in order, and a value for each under names like ndcg_at_5.
 Ranked = tuple[np.ndarray, dict[str, np.ndarray]]
@@ -32,15 +32,20 @@ def values_at(table: Table, rows: pd.DataFrame) -> np.ndarray:
     return table.at(*indices(rows)).numpy(force=True)
 
 
+def ranked_by(protocol: str) -> Ranking:
+    """Return what a protocol ranks by: clicks for `logged` and `future`, and else preference."""
+    return "click" if protocol in ("logged", *FUTURE) else "preference"
+
+
 def ranked_table(protocol: str, scorer: Scorer) -> Table:
-    """Return the table that a protocol ranks by: clicks for `logged` and `future`, and else preference."""
-    return scorer.table("click" if protocol in ("logged", *FUTURE) else "preference")
+    """Return the scorer's table that a protocol ranks by."""
+    return scorer.table(ranked_by(protocol))
 
 
 def left_out_of_lists(protocol: str, training: Clicks) -> tuple[Lists, Tensor]:
     """Return what a `future` protocol keeps out of lists: each user's own items, and those without training rows."""
-    own = Lists.empty(training.shape) if protocol == REPEATS else training.shown.lists
-    return own, (training.shown.per_item == 0).nonzero()[:, 0]
+    seen = Lists.empty(training.shape) if protocol == REPEATS else training.shown.lists
+    return seen, (training.shown.per_item == 0).nonzero()[:, 0]
 
 
 def click_weights(protocol: str, training: Clicks, item: Tensor) -> Tensor:
@@ -96,9 +101,14 @@ def rank_rows(
         seen = Pairs(np.append(users[row], earlier[USER]), np.append(item, earlier[ITEM]), training.shape).lists
         weights = click_weights(protocol, training, indices(rows)[1]).numpy(force=True)
     top = best_items(ranked_table(protocol, scorer), torch.tensor(users), max(cutoffs), seen, barred)
-    lists = np.full((len(users), max(cutoffs)), -1)
+    return score_lists(as_lists(top, len(users), max(cutoffs)), rows, cutoffs, weights)
+
+
+def as_lists(top: Best, users: int, length: int) -> np.ndarray:
+    """Lay out the best items as [users, length], padded with -1."""
+    lists = np.full((users, length), -1)
     lists[top.row.numpy(force=True), top.place.numpy(force=True)] = top.item.numpy(force=True)
-    return score_lists(lists, rows, cutoffs, weights)
+    return lists
 
 
 def score_lists(

@@ -15,6 +15,8 @@ from recause.search.space import stops
 from recause.search.task import Choices, SearchTask
 from recause.storage import Stored, with_defaults
 
+NO_SEARCH = "no search"  # the budget of a model with fixed defaults, which may be ranked beside any other
+
 
 class CrossFit(Stored):
     """One seed's fit of each chosen setting."""

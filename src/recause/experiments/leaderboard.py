@@ -7,7 +7,7 @@ import pandas as pd
 
 from recause.errors import RecauseError
 from recause.evaluation.intervals import compare_pairs, summarise
-from recause.experiments.crossfit import UserMetrics
+from recause.experiments.crossfit import NO_SEARCH, UserMetrics
 
 
 def leaderboard(dataset: str, results: Sequence[UserMetrics], lead: str) -> pd.DataFrame:
@@ -15,10 +15,11 @@ def leaderboard(dataset: str, results: Sequence[UserMetrics], lead: str) -> pd.D
 
     Within a protocol, the `lead` metric comes first, and the highest mean first within a metric.
     """
-    if other := next((result for result in results if result.budget != results[0].budget), None):
+    searched = [result for result in results if result.budget != NO_SEARCH]
+    if other := next((result for result in searched if result.budget != searched[0].budget), None):
         raise RecauseError(
-            f"{results[0].model} had {results[0].budget} and {other.model} had {other.budget}, so ranking them would "
-            "be unfair. Tune all the models, or run recrec and baselines again with the same search."
+            f"{searched[0].model} had {searched[0].budget} and {other.model} had {other.budget}, so ranking them "
+            "would be unfair. Tune all the models, or run recrec and baselines again with the same search."
         )
     tables = []
     for protocol in results[0].table["protocol"].unique():

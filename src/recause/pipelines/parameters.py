@@ -12,7 +12,6 @@ from recause.data.splits import Protocol
 from recause.data.timed_world import TimedWorldConfig
 from recause.data.world import WorldConfig
 from recause.discovery import Registry
-from recause.models import models
 from recause.pipelines.execution import ExecutionConfig
 from recause.planning.belief import SimulatorConfig
 from recause.planning.domain import ACTIONS, DOMAINS, ITEMS, Domain
@@ -24,6 +23,7 @@ from recause.planning.users.model import UserModelConfig
 from recause.search.space import SearchSpace
 from recause.search.task import SearchConfig, cutoff_of
 from recause.search.tpe import TuneConfig
+from recause.training.fit import AUTO, model_named
 
 DEMO = "demo"
 
@@ -106,8 +106,10 @@ class Parameters(Config):
         if any((protocol == "semi_synthetic") != self.is_semi_synthetic for protocol in self.protocol):
             fitting = "semi_synthetic" if self.is_semi_synthetic else "holdout or paper"
             raise ValueError(f"the protocol of {self.dataset} must be {fitting}.")
+        if self.settings.get(AUTO.name):
+            raise ValueError(f"settings.{AUTO.name}: that model has fixed defaults, and takes no settings.")
         for name in [*self.models, *self.settings, *(self.studies.models or [])]:
-            SearchSpace(models[name], self.settings.get(name, {}), f"settings.{name}")
+            SearchSpace(model_named(name), self.settings.get(name, {}), f"settings.{name}")
         self.chosen_policies()
         for name in set(self.studies.policies) - _policies(ACTIONS).all.keys():
             policies[name]
@@ -117,19 +119,28 @@ class Parameters(Config):
 
     def _check_future(self) -> None:
         source = None if self.dataset == DEMO else sources[self.dataset]
-        is_timed = isinstance(source, TimedSource | TimedWorldSource)
         if isinstance(source, TimedWorldSource) and self.source is not None:
             raise ValueError("the timed world is generated and reads no source.")
-        if is_timed and self.protocol != ["future"]:
+        if self.is_timed and self.protocol != ["future"]:
             raise ValueError(f"the protocol of {self.dataset} must be future.")
         if "future" not in self.protocol:
             return
-        if not (is_timed or self.is_user_log):
+        if not (self.is_timed or self.is_user_log):
             raise ValueError("the protocol future is for a log with times, as in --env log or --env timed.")
         if len(self.protocol) > 1:
             raise ValueError("the protocol future trains on other rows than the rest, so it needs a run of its own.")
         if not self.search.metric.startswith(("ndcg", "recall")):
             raise ValueError("search.metric must be NDCG or recall under the protocol future.")
+
+    @property
+    def searched_models(self) -> list[str]:
+        """The models that take a search, which are all but the two-stage one."""
+        return [name for name in self.models if name != AUTO.name]
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether the data set is one of those that only `future` can test."""
+        return self.dataset != DEMO and isinstance(sources[self.dataset], TimedSource | TimedWorldSource)
 
     @property
     def is_user_log(self) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from recause.reports.page import Table
+from recause.training.fit import AUTO
 
 INFORMED = "recrec-informed"  # the one model that sees more than clicks, and so is shown apart
 
@@ -18,8 +19,8 @@ _NAMES = {
 
 
 def is_ours(name: str) -> bool:
-    """Return whether a name is a variant of ReCRec or CIRS, other than their controls."""
-    return name.startswith(("recrec", "cirs")) and "-no-" not in name
+    """Return whether a name is the two-stage model, or a variant of ReCRec or CIRS other than their controls."""
+    return name == AUTO.name or (name.startswith(("recrec", "cirs")) and "-no-" not in name)
 
 
 def metric_label(metric: str) -> str:

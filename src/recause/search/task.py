@@ -78,6 +78,12 @@ def cutoff_of(metric: str) -> int:
     return int(metric.rpartition("_")[2])
 
 
+def require_times(log: Log) -> None:
+    """Leave a model out if the log has no times. All such models give the same reason, so they share one notice."""
+    if not log.has_times:
+        raise UnsuitedError("That needs times, and this log has none.")
+
+
 class SearchTask:
     """What a run's search works on: the clicks to train on, and the objective that scores each fit.
 
@@ -135,8 +141,8 @@ class SearchTask:
     def trials(self, space: SearchSpace, earlier: Sequence[Tried] = ()) -> Trials:
         """Start the trials of a model, or raise `UnsuitedError` if it could add nothing to this run."""
         model = space.model
-        if model.needs == "times" and not self.log.has_times:
-            raise UnsuitedError(f"{model.name} needs times, and this log has none.")
+        if model.needs in ("times", "repeats"):
+            require_times(self.log)
         if model.needs == "repeats" and REPEATS not in self.held_out.rows:
             raise UnsuitedError(f"{model.name} needs a log with times and repeats, under the protocol future.")
         clicks = self._future_objective.clicks if self.held_out.is_future else self.clicks

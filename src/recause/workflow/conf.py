@@ -49,12 +49,21 @@ class ConfigLoader(OmegaConfigLoader):
             return self.parameters.for_kedro()
         conf = self._read(key)
         if key == "catalog":  # a catalog file cannot refer to a parameter
+            conf = self._shipped_catalog() | conf
             for entry in conf.values():
                 if entry.get("type", "").endswith(".SourceDataset"):
                     entry.setdefault("source", getattr(self.parameters, entry.pop("parameter", "source")))
                 elif entry.get("filepath", "").startswith("data/"):
                     entry["filepath"] = self.parameters.execution.storage.rstrip("/") + entry["filepath"][len("data") :]
         return conf
+
+    def _shipped_catalog(self) -> dict[str, Any]:
+        """Return the package's entries if the workspace has a copy of conf/base, which may lack the newer ones."""
+        base = shipped_conf() / "base"
+        if not (copy := Path(self.conf_source, self.base_env)).is_dir() or copy.samefile(base):
+            return {}
+        entries = self.load_and_merge_dir_config(str(base), self.config_patterns["catalog"], "catalog", set())
+        return {name: entry for name, entry in entries.items() if not name.startswith("_")}
 
     def _is_hidden(self, path_str: str) -> bool:
         """Skip hidden files as Kedro does, except the package's own conf, which may lie under a folder like .venv."""

@@ -15,6 +15,7 @@ from recause.planning.taobao.users import ActionModel
 from recause.planning.training import Planners
 from recause.planning.users.model import UserModel
 from recause.planning.users.recovery import FitCheck
+from recause.ranking.two_stage import Rankers, Signals
 from recause.reports.figures.curves import curve_figure
 from recause.search.task import Choices
 from recause.workflow.lineage import flatten
@@ -82,6 +83,15 @@ def _facts(artifact: object) -> _Facts:
             scores = artifact.trials.filter(regex="^validation_").rename_axis("trial").reset_index()
             tables = {"settings_by_fold": artifact.describe(), "trials": artifact.trials}
             return _Facts(artifact.settings[artifact.usual], curve=scores, tables=tables)
+        case Signals():
+            return _Facts({"signals": list(artifact.by_name)})
+        case Rankers(comparison=check):
+            return _Facts(
+                {"ranker": artifact.unseen.name, "ranker_with_repeats": artifact.with_seen.name},
+                {f"check/{row['protocol']}/lead_over_{row['rival']}": row["lead"] for row in check.to_dict("records")},
+                artifact.curve.rename(columns={"loss": "ranker_loss"}) if len(artifact.curve) else None,
+                {"check": check},
+            )
         case UserMetrics():
             means = artifact.table.drop(columns=["seed", USER]).groupby("protocol").mean().stack().dropna()
             return _Facts(metrics={f"{protocol}/{name}": value for (protocol, name), value in means.items()})

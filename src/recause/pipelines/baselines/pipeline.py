@@ -7,4 +7,4 @@ from recause.pipelines.recrec.pipeline import fit_models, is_recrec
 
 
 def create_pipeline(parameters: Parameters) -> Pipeline:
-    return fit_models("baselines", [name for name in parameters.models if not is_recrec(name)], parameters)
+    return fit_models("baselines", [name for name in parameters.searched_models if not is_recrec(name)], parameters)

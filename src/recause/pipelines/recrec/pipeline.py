@@ -8,7 +8,9 @@ from kedro.pipeline import Node, Pipeline
 from recause.models import models
 from recause.pipelines.parameters import Parameters
 from recause.pipelines.recrec.nodes import list_settings, search, train, try_some
+from recause.pipelines.recrec.two_stage_nodes import fit_ranker, fit_signals
 from recause.pipelines.wiring import step
+from recause.training.fit import AUTO
 
 
 def is_recrec(model: str) -> bool:
@@ -17,7 +19,25 @@ def is_recrec(model: str) -> bool:
 
 
 def create_pipeline(parameters: Parameters) -> Pipeline:
-    return fit_models("recrec", [name for name in parameters.models if is_recrec(name)], parameters)
+    searched = fit_models("recrec", [name for name in parameters.models if is_recrec(name)], parameters)
+    return searched + fit_two_stage(parameters) if AUTO.name in parameters.models else searched
+
+
+def two_stage_data(parameters: Parameters) -> list[str]:
+    """Return the entries that each node of `auto` takes last. A user's log comes with its threshold."""
+    return list(map(parameters.entry, ["log", "held_out", *["origin"] * parameters.is_user_log]))
+
+
+def fit_two_stage(parameters: Parameters) -> Pipeline:
+    """Build the nodes that fit the signals and the ranker of `auto`, with each seed."""
+    data, name, nodes = two_stage_data(parameters), AUTO.name, []
+    for seed in range(parameters.seeds):
+        signals, rankers = (parameters.entry(name, seed, kind) for kind in ("signals", "rankers"))
+        nodes += [
+            step(f"preference.{name}.fit_signals_seed_{seed}", fit_signals, data, signals, seed=seed),
+            step(f"preference.{name}.fit_ranker_seed_{seed}", fit_ranker, [signals, *data], rankers, seed=seed),
+        ]
+    return Pipeline(nodes)
 
 
 def fit_models(group: str, names: list[str], parameters: Parameters) -> Pipeline:

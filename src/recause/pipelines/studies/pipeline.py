@@ -68,7 +68,7 @@ def preference_studies(parameters: Parameters) -> list[Node]:
     """Build the nodes of ReCRec's studies, each for the models that suit it."""
     entry, names = (
         parameters.entry,
-        [name for name in parameters.models if name in (parameters.studies.models or [name])],
+        [name for name in parameters.searched_models if name in (parameters.studies.models or [name])],
     )
     data = [entry("log"), entry("held_out")]
     worlds = [entry("ratings"), "params:semi_synthetic", "params:studies.bias_strength"]

@@ -10,8 +10,10 @@ from recause.pipelines.wiring import step
 
 
 def create_pipeline(parameters: Parameters) -> Pipeline:
+    if not parameters.searched_models:
+        return Pipeline([])
     entry, nodes = parameters.entry, []
-    for name in parameters.models:
+    for name in parameters.searched_models:
         inputs = [entry("log"), entry("held_out"), f"params:settings.{name}", "params:search.metric"]
         rounds = [{"numbers": numbers} for numbers in parameters.tune.rounds]
         parts = in_rounds(parameters, "tune", name, try_some, inputs, "proposals", rounds)
@@ -20,7 +22,7 @@ def create_pipeline(parameters: Parameters) -> Pipeline:
             *parts,
             step(f"tune.{name}.choose", choose, [*inputs, *tried], entry(name, "tuning"), model=models[name]),
         ]
-    searches = [entry(name, "tuning") for name in parameters.models]
+    searches = [entry(name, "tuning") for name in parameters.searched_models]
     return Pipeline(
         [*nodes, step("tune.gather_models", gather_models, searches, [entry("tuned"), entry("tune_settings")])]
     )

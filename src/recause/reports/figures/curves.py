@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from recause.reports.figures.style import ACCENT, panels
 
-_SHOWN = "^(validation_|click_loss|simulated_reward|entropy)"
+_SHOWN = "^(validation_|click_loss|ranker_loss|simulated_reward|entropy)"
 
 
 def curve_figure(curve: pd.DataFrame) -> bytes:

@@ -7,6 +7,12 @@ from recause.reports.recommender import exposure_sections
 from recause.reports.tables import against, metric_label, span
 from recause.serving.recommender import Recommender
 
+_QUESTIONS = {
+    "preference": "what each user would like if it were shown",
+    "click": "what each user is most likely to click",
+    "next": "what each user will take next",
+}
+
 
 def answer(leaderboard: pd.DataFrame, comparisons: pd.DataFrame, recommender: Recommender) -> Section:
     """Say which model to use, and how clearly it leads the runner-up and popularity."""
@@ -22,6 +28,8 @@ def answer(leaderboard: pd.DataFrame, comparisons: pd.DataFrame, recommender: Re
         sentences.append(f"It leads {rival.other} by {lead}, which {sureness}.")
     if close := list(rivals.loc[rivals["p_holm"] >= 0.05, "other"]):
         sentences.append(f"This log cannot tell it apart from {', '.join(close)}.")
+    by = recommender.settings["by"]
+    sentences.append(f"The exported model answers by {by}: {_QUESTIONS[by]}.")
     stored = f"{best['dataset']}.recommender"
     note = f"{recommender.settings['model']} was fitted again on the whole log, and is in the catalog as {stored}."
     return Section(

@@ -15,6 +15,7 @@ from recause.reports.tables import (
     ranked,
     verdict,
 )
+from recause.training.fit import AUTO
 
 _PROTOCOLS = {
     "holdout": "holdout ranks each user's randomly exposed rows, less the pairs that the log also has.",
@@ -40,7 +41,8 @@ def ranking(leaderboard: pd.DataFrame, comparisons: pd.DataFrame, leaderboard_pl
     cutoff = metric.rpartition("_")[2]
     shown = list(dict.fromkeys([metric, *(f"{name}_at_{cutoff}" for name in ("ndcg", "recall", "map"))]))
     shown = [name for name in shown if name in set(leaderboard["metric"])]
-    section = Section("Preference", pictures=[Picture("Ranking quality on held-out rows.", leaderboard_plot)])
+    title = "What users take next" if leaderboard["protocol"].iloc[0] in FUTURE else "Preference"
+    section = Section(title, pictures=[Picture("Ranking quality on held-out rows.", leaderboard_plot)])
     for protocol, rows in leaderboard.groupby("protocol", sort=False):
         digits = 4 if protocol in (*LOGGED, *FUTURE) else 3
         everyone, every_pair = ranked(rows, "model", shown, digits), comparisons[comparisons["protocol"] == protocol]
@@ -69,6 +71,12 @@ def ranking(leaderboard: pd.DataFrame, comparisons: pd.DataFrame, leaderboard_pl
         for title, selected in (("Every ranking metric", of_ranking), ("Log loss, variance and reach", ~of_ranking)):
             section.tables.append(Table(f"{title} ({protocol})", cells.loc[:, selected].reset_index()))
         section.notes.append(f"Protocol {_PROTOCOLS[protocol]}")
+    if AUTO.name in set(leaderboard["model"]):
+        section.notes.append(
+            f"{AUTO.name} is the two-stage model: signals propose items, and a ranker that is trained on the latest "
+            "training rows orders them. It takes no search and runs on fixed defaults, while the other models share "
+            "one budget."
+        )
     section.notes.append(
         "Each user is scored with settings and a stopping point chosen without their own test rows. "
         "Intervals come from a bootstrap over users and seeds. Two models can differ even where their intervals "
