@@ -4,6 +4,7 @@ CPU and GPU share one code path. It makes tensors with torch's factories, `as_te
 the default device, and it reads them with `numpy(force=True)`.
 """
 
+import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, Literal, cast, get_args
@@ -44,6 +45,29 @@ def _as_default(device: str) -> AbstractContextManager[Any]:
     return torch.device(device)
 
 
+class _FastProducts:
+    """Holds torch's process-wide flag for as long as any thread is inside, and then restores it."""
+
+    def __init__(self) -> None:
+        self._lock, self._inside, self._before = threading.Lock(), 0, "none"
+        self._products = cast(Any, torch.backends.mkldnn).matmul
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._inside:
+                self._before, self._products.fp32_precision = self._products.fp32_precision, "bf16"
+            self._inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                self._products.fp32_precision = self._before
+
+
+_FAST_PRODUCTS = _FastProducts()
+
+
 @contextmanager
 def products_of(multiplications: float) -> Iterator[None]:
     """Speed up the enclosed matrix products, each of about that many multiplications.
@@ -51,14 +75,10 @@ def products_of(multiplications: float) -> Iterator[None]:
     On AMD's recent CPUs, oneDNN does large ones twice as fast as MKL, but torch uses it only if bfloat16 is allowed.
     oneDNN computes in bfloat16 only with AMX, so here it keeps full precision.
     """
-    cpu, products = torch.cpu.get_capabilities(), cast(Any, torch.backends.mkldnn).matmul
-    before = products.fp32_precision
-    if multiplications > _LARGE_PRODUCT and cpu.get("avx512_bf16") and not cpu.get("amx_bf16"):
-        products.fp32_precision = "bf16"
-    try:
+    cpu = torch.cpu.get_capabilities()
+    helps = multiplications > _LARGE_PRODUCT and cpu.get("avx512_bf16") and not cpu.get("amx_bf16")
+    with _FAST_PRODUCTS if helps else nullcontext():
         yield
-    finally:
-        products.fp32_precision = before
 
 
 def generator(seed: int) -> torch.Generator:

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
@@ -9,6 +10,7 @@ from recause.errors import UnsuitedError
 from recause.experiments.crossfit import cross_fit
 from recause.experiments.scoring import score_users
 from recause.models import models
+from recause.pipelines.evaluate.nodes import export_timed
 from recause.pipelines.ingest.nodes import hold_out_user_log
 from recause.search.sobol import choose_settings
 from recause.search.task import SearchTask
@@ -69,3 +71,10 @@ def test_a_users_log_gets_future_if_it_can_and_else_logged(time, cause):
     assert "logged" in hold_out_user_log(flat, origin, ["holdout"]).rows
     with pytest.raises(NoFutureError, match=cause):
         hold_out_user_log(flat, origin, ["future"])
+
+
+def test_ease_is_exported_although_an_item_has_no_row():
+    log = LOG.with_rows(LOG.rows[LOG.rows.item != 0])
+    board = pd.DataFrame({"protocol": ["future"], "model": "ease"})
+    model = export_timed(log, board, fitted("ease", log)[1].choices)
+    assert (model.settings["model"], len(model.recommend(k=3))) == ("ease", 3 * len(log.users))

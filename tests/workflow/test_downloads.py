@@ -34,8 +34,11 @@ def publisher(empty, tmp_path_factory):
         server.shutdown()
 
 
-def test_a_data_set_is_downloaded_once_with_progress(empty, publisher):
+def test_a_data_set_is_downloaded_once_with_progress(empty, publisher, monkeypatch):
+    agents = set()
+    monkeypatch.setattr(SimpleHTTPRequestHandler, "log_request", lambda got, *_: agents.add(got.headers["User-Agent"]))
     assert "100%" in empty.run(*INGEST)
+    assert {agent.partition("/")[0] for agent in agents} == {"recause"}
     shutil.rmtree(publisher)
     assert "100%" not in empty.run(*INGEST)
     assert len(empty.versions("counts.csv")) == 2

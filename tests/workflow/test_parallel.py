@@ -14,6 +14,7 @@ from kedro.io import DatasetError, Version
 from recause.errors import RecauseError
 from recause.workflow.datasets import TableDataset
 from recause.workflow.jobs import _threads
+from recause.workflow.versions import require_reachable
 from recause.workflow.workers import _pool
 
 from workspaces import free_port, is_listening, wait_until
@@ -182,6 +183,20 @@ def test_the_catalog_works_on_s3(finished, empty, bucket):
     assert len(bucket.ls("runs/team/08_reporting/demo/counts.csv")) == 2
     empty.recause("prune", "--storage", "s3://runs/team", "--keep", 1, "--yes")
     assert len(bucket.ls("runs/team/08_reporting/demo/counts.csv")) == 1
+
+
+def test_the_storage_is_checked_within_its_prefix(bucket, monkeypatch):
+    calls, call = [], type(bucket)._call_s3
+
+    async def noting(files, method, *arguments, **options):
+        calls.append(options.get("Key") or options.get("Prefix", ""))
+        return await call(files, method, *arguments, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(type(bucket), "_call_s3", noting)
+        require_reachable("s3://runs/team")
+    assert calls and all(key.startswith("team/") for key in calls)
+    assert not bucket.find("runs")
 
 
 def test_a_missing_bucket_is_named_before_training(empty, bucket):

@@ -1,5 +1,7 @@
 import re
 
+from filelock import FileLock
+
 
 def listed(workspace):
     return re.findall(r"\d{4}-\S+Z", workspace.recause("versions"))
@@ -44,3 +46,16 @@ def test_a_registered_model_keeps_what_it_was_made_from(workspace):
     workspace.client.delete_model_version("recause-demo-planner", "2")
     workspace.recause("prune", "--keep", 1, "--yes")
     assert listed(workspace) == [newest, original]
+
+
+def test_abandoned_checkpoints_go_and_no_run_waits_for_the_answer(workspace, monkeypatch):
+    training = workspace.path / "data/06_models/demo/cirs/seed_0/checkpoints/0123"
+    (training / "1").mkdir(parents=True)
+
+    def confirm(*_, **__):
+        with FileLock(workspace.path / "data/.runs/gate", blocking=False):
+            assert training.exists()
+
+    monkeypatch.setattr("click.confirm", confirm)
+    assert "checkpoints/0123" in workspace.recause("prune")
+    assert not training.exists()

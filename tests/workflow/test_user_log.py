@@ -59,3 +59,11 @@ def test_mistakes_name_the_setting(empty, run):
     assert "reading.user names 'name'" in empty.refuse("--env", "log", "--params", "source=shown.csv,reading.user=name")
     assert "source=PATH" in empty.refuse("--env", "log")
     assert "is for a log of your own" in empty.refuse("--params", "item_features=items.csv")
+
+
+@pytest.mark.parametrize(
+    ("protocol", "cause"),
+    [("holdout", "Give random_rows"), ("paper", "Give random_rows"), ("logged+holdout", "a separate run")],
+)
+def test_a_protocol_that_the_data_cannot_serve_is_refused(empty, run, protocol, cause):
+    assert cause in empty.refuse("--env", "log", "--params", f"source=clicks.tsv,protocol={protocol}")

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import sys
 import threading
 from pathlib import Path
@@ -51,24 +52,39 @@ def versions(storage: str) -> None:
 @click.option("--yes", is_flag=True, help="Delete without asking.")
 @_storage
 def prune(keep: int, named: tuple[str, ...], yes: bool, storage: str) -> None:
-    """Delete old versions that nothing needs.
+    """Delete old versions that nothing needs, and the checkpoints of stopped trainings.
 
     Each entry's newest version stays, as do registered models and all that a kept result was made from.
     """
     from recause.workflow.live import without_runs
-    from recause.workflow.pruning import unneeded_versions
+    from recause.workflow.pruning import unfinished_trainings, unneeded_versions
 
     workspace = _workspace()
+
+    def find() -> tuple[list[StoredVersion], list[Path]]:
+        return unneeded_versions(workspace, storage, keep, named), unfinished_trainings(workspace)
+
     with without_runs(workspace):
-        if not (unneeded := unneeded_versions(workspace, storage, keep, named)):
-            click.echo("There is nothing to delete.")
-            return
+        unneeded, trainings = find()
+    if not (unneeded or trainings):
+        click.echo("There is nothing to delete.")
+        return
+    if unneeded:
         _print_runs(unneeded)
-        if not yes:
-            click.confirm("Delete these?", abort=True)
+    for folder in trainings:
+        click.echo(f"Checkpoints of a stopped training: {folder.relative_to(workspace)}")
+    if not yes:
+        click.confirm("Delete these?", abort=True)
+    with without_runs(workspace):  # a run may have come to need some of them while the question was open
+        agreed, (unneeded, stopped) = {(artifact.store.url, artifact.version) for artifact in unneeded}, find()
+        unneeded = [artifact for artifact in unneeded if (artifact.store.url, artifact.version) in agreed]
         for artifact in unneeded:
             artifact.store.remove(artifact.version)
-    click.echo(f"Deleted {len(unneeded)} stored entries, {decimal(sum(artifact.size for artifact in unneeded))}.")
+        for folder in (abandoned := set(trainings) & set(stopped)):
+            shutil.rmtree(folder)
+    also = f", and the checkpoints of {len(abandoned)} trainings" if abandoned else ""
+    size = decimal(sum(artifact.size for artifact in unneeded))
+    click.echo(f"Deleted {len(unneeded)} stored entries, {size}{also}.")
 
 
 def _print_runs(stored: list[StoredVersion]) -> None:

@@ -1,6 +1,8 @@
 """How a run is carried out. Only `threads` and `device` can change its results."""
 
-from pydantic import Field, PositiveInt
+from pathlib import Path
+
+from pydantic import Field, PositiveInt, field_validator
 
 from recause.config import Config
 from recause.devices import Device
@@ -16,3 +18,8 @@ class ExecutionConfig(Config):
     search_parts: int = Field(1, ge=1, le=256, description="Nodes that share each round of a model's search")
     device: Device = "cpu"
     storage: str = Field("data", min_length=1, description="The catalog's root: a folder, or a URL such as s3://a/b")
+
+    @field_validator("storage")
+    @classmethod
+    def _with_home(cls, storage: str) -> str:
+        return str(Path(storage).expanduser()) if storage.startswith("~") else storage

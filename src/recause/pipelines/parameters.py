@@ -103,6 +103,8 @@ class Parameters(Config):
         if self.is_user_log and not self.search.metric.startswith(("ndcg", "recall")):
             raise ValueError("search.metric must be NDCG or recall, which can be weighted by propensity.")
         self._check_future()
+        if "logged" in self.protocol and len(self.protocol) > 1:
+            raise ValueError("the protocol logged trains on fewer rows than the rest, so it needs a separate run.")
         if any((protocol == "semi_synthetic") != self.is_semi_synthetic for protocol in self.protocol):
             fitting = "semi_synthetic" if self.is_semi_synthetic else "holdout or paper"
             raise ValueError(f"the protocol of {self.dataset} must be {fitting}.")

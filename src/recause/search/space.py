@@ -1,5 +1,6 @@
 """The values among which a model's settings are searched."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -9,6 +10,7 @@ from recause.errors import RecauseError
 from recause.models.core.model import Model, Range
 
 _STOPS = (0.125, 0.25, 0.5, 0.75, 1)  # shares of `epochs` at which a trial may stop
+_PLUS = re.compile(r"(?<![\d.][eE])\+")  # as in 8+16, but not in 1e+3
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class SearchAxis:
 
 
 class SearchSpace:
-    """A model's search space, with the user's overrides: each a value, a list of values, or {low, high}."""
+    """A model's search space, with the user's overrides: each a value, a list (or "a+b"), or {low, high}."""
 
     def __init__(self, model: Model[Any], given: Mapping[str, Any], where: str = "") -> None:
         self.model = model
@@ -36,6 +38,9 @@ class SearchSpace:
             if isinstance(value, Mapping):
                 self.options[key] = Range.parse(value, place)
                 values = [self._pick(key, 0), self._pick(key, 1)]
+            elif isinstance(value, str) and _PLUS.search(value):
+                configs = (model.config.parse({key: part}, where) for part in _PLUS.split(value))
+                self.options[key] = values = [getattr(config, key) for config in configs]
             else:
                 self.options[key] = values = list(value) if isinstance(value, list | tuple) else [value]
             if not values:

@@ -4,6 +4,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from fsspec import AbstractFileSystem
+from fsspec.implementations.local import LocalFileSystem
 from kedro.config import OmegaConfigLoader
 from kedro.framework.project import pipelines, settings
 from kedro.utils import find_kedro_project
@@ -15,6 +17,14 @@ from recause.workflow.scaffold import shipped_conf
 
 if TYPE_CHECKING:
     from recause.pipelines.parameters import Parameters
+
+
+class _LiteralFolders(LocalFileSystem):
+    """Local files, among which a pattern's existing folders are taken as named. Kedro does not escape their `[`."""
+
+    def glob(self, path: str, *_: Any, **__: Any) -> list[str]:
+        folder = next(parent for parent in Path(path).parents if parent.is_dir())
+        return [found.absolute().as_posix() for found in folder.glob(Path(path).relative_to(folder))]
 
 
 class ConfigLoader(OmegaConfigLoader):
@@ -50,7 +60,11 @@ class ConfigLoader(OmegaConfigLoader):
         conf = self._read(key)
         if key == "catalog":  # a catalog file cannot refer to a parameter
             conf = self._shipped_catalog() | conf
-            for entry in conf.values():
+            for name, entry in conf.items():
+                if "validator" in entry:  # workers load and save entries without the catalog that would apply it
+                    raise RecauseError(
+                        f"The catalog entry {name} has a validator, which recause's runner cannot apply. Remove it."
+                    )
                 if entry.get("type", "").endswith(".SourceDataset"):
                     entry.setdefault("source", getattr(self.parameters, entry.pop("parameter", "source")))
                 elif entry.get("filepath", "").startswith("data/"):
@@ -64,6 +78,11 @@ class ConfigLoader(OmegaConfigLoader):
             return {}
         entries = self.load_and_merge_dir_config(str(base), self.config_patterns["catalog"], "catalog", set())
         return {name: entry for name, entry in entries.items() if not name.startswith("_")}
+
+    @staticmethod
+    def _initialise_filesystem_and_protocol(conf_source: str) -> tuple[AbstractFileSystem, str]:
+        files, protocol = OmegaConfigLoader._initialise_filesystem_and_protocol(conf_source)
+        return _LiteralFolders() if protocol == "file" else files, protocol
 
     def _is_hidden(self, path_str: str) -> bool:
         """Skip hidden files as Kedro does, except the package's own conf, which may lie under a folder like .venv."""

@@ -29,7 +29,7 @@ class StoredVersion:
 
 def stored_versions(workspace: Path, storage: str) -> list[StoredVersion]:
     """List every version of every entry under `storage`, newest first."""
-    files, root = file_system(storage if "://" in storage else str(workspace / storage))
+    files, root = file_system(storage if "://" in storage else str(workspace / Path(storage).expanduser()))
     found = {PurePosixPath(path): info["size"] for path, info in files.find(root, detail=True).items()}
     folders = {path.parent for path in found if path.name == MANIFEST and path.parent.match("????-??-??T*Z")}
     sizes: Counter[PurePosixPath] = Counter()
@@ -95,3 +95,8 @@ def unneeded_versions(workspace: Path, storage: str, keep: int, named: Collectio
         key=lambda artifact: (artifact.version, len(artifact.manifest.lineage.fingerprints)),
         reverse=True,
     )
+
+
+def unfinished_trainings(workspace: Path) -> list[Path]:
+    """Return the folder of each training that left checkpoints. While no run is going, these are all abandoned."""
+    return sorted(path for path in workspace.glob("data/06_models/*/*/*/checkpoints/*") if path.is_dir())

@@ -75,6 +75,18 @@ class _Facts:
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 
 
+def _settings_used(choices: Choices) -> dict[str, Any]:
+    """Return each setting's value or, where folds differ, each fold's, as in "holdout: 8, 8, 32, 8, 8"."""
+    used = dict(choices.settings[0])
+    for key, value in used.items():
+        if any(settings[key] != value for settings in choices.settings):
+            used[key] = "; ".join(
+                f"{protocol}: {', '.join(str(choices.settings[index][key]) for index in folds)}"
+                for protocol, folds in choices.by_fold.items()
+            )
+    return used
+
+
 def _facts(artifact: object) -> _Facts:
     match artifact:
         case CrossFit(choices=choices):
@@ -82,7 +94,7 @@ def _facts(artifact: object) -> _Facts:
         case Choices():
             scores = artifact.trials.filter(regex="^validation_").rename_axis("trial").reset_index()
             tables = {"settings_by_fold": artifact.describe(), "trials": artifact.trials}
-            return _Facts(artifact.settings[artifact.usual], curve=scores, tables=tables)
+            return _Facts(_settings_used(artifact), curve=scores, tables=tables)
         case Signals():
             return _Facts({"signals": list(artifact.by_name)})
         case Rankers(comparison=check):

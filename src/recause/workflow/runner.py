@@ -1,6 +1,7 @@
 """Kedro's runner. It checks a run's inputs, and hands the run on to be carried out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from kedro.framework.project import pipelines
 from kedro.io import CatalogProtocol
@@ -9,6 +10,8 @@ from kedro.runner import SequentialRunner
 from pluggy import PluginManager
 
 from recause.errors import RecauseError
+from recause.pipelines.ingest.nodes import NO_RANDOM_ROWS
+from recause.pipelines.parameters import Parameters
 from recause.pipelines.report.pipeline import REPORT_NODE
 from recause.workflow.conf import current_parameters
 from recause.workflow.lineage import Lineage
@@ -42,6 +45,7 @@ class TrackedRunner(SequentialRunner):
         request, preflight = self._request, Preflight(catalog, dict(pipelines))
         parameters = current_parameters().model_copy(update={"execution": request.execution}).for_kedro()
 
+        _require_usable(request.given_parameters, current_parameters(), pipeline)
         require_reachable(request.execution.storage)
         pipeline = Pipeline(node for node in pipeline.nodes if node.name != REPORT_NODE)
         pipeline = preflight.without_pinned_makers(pipeline, request.load_versions)
@@ -52,3 +56,13 @@ class TrackedRunner(SequentialRunner):
         stored = Lineage.merged(artifact.lineage for artifact in known.values())
         require_same_parameters(request.given_parameters, parameters, stored)
         self._then(Run(request, run_id, parameters, pipeline, preflight, known, notices, ThisProcess(hook_manager)))
+
+
+def _require_usable(given: Mapping[str, Any], parameters: Parameters, pipeline: Pipeline) -> None:
+    """Refuse a --params value that the run would pass over. The same value in conf/ is only a default."""
+    if idle := [name for name in given.get("settings", {}) if name not in parameters.models]:
+        raise RecauseError(f"--params has settings for {idle[0]}, which is not in models.")
+    splits = parameters.entry("held_out") in pipeline.all_outputs()
+    lacks_rows = parameters.is_user_log and not parameters.random_rows
+    if splits and lacks_rows and "protocol" in given and "holdout" in parameters.protocol:
+        raise RecauseError(NO_RANDOM_ROWS.format("holdout"))

@@ -3,6 +3,7 @@
 import logging
 import shutil
 from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -80,7 +81,10 @@ class SourceDataset(AbstractDataset[None, SourceFiles]):
         import pooch
 
         pooch.get_logger().setLevel(logging.WARNING)
-        downloader = pooch.HTTPDownloader(progressbar=True, chunk_size=1 << 16, timeout=_TIMEOUT_SECONDS)
+        headers = {"User-Agent": f"recause/{version('recause')}"}  # some publishers turn away a library's default
+        downloader = pooch.HTTPDownloader(
+            progressbar=True, chunk_size=1 << 16, timeout=_TIMEOUT_SECONDS, headers=headers
+        )
         aside = self._path.with_name(f".unfinished-{self._path.name}")
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)

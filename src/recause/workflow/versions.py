@@ -121,13 +121,16 @@ def file_system(url: str) -> tuple[AbstractFileSystem, str]:
 
 
 def require_reachable(url: str) -> None:
-    """Raise if `url` is in a remote bucket that cannot be listed."""
+    """Raise if `url` is remote and cannot be written to. It touches nothing above `url`, where a role may not look."""
     files, path = file_system(url)
     if not isinstance(files, LocalFileSystem):
+        probe = f"{path.rstrip('/')}/.reachable"
         try:
-            files.ls(path.partition("/")[0])  # the bucket
+            files.pipe_file(probe, b"")
         except Exception as error:  # each store's client has errors of its own
             raise RecauseError(f"Cannot use the storage at {url}: {error}") from error
+        with suppress(OSError):  # a run needs no right to delete
+            files.rm_file(probe)
 
 
 def store_at(url: str) -> VersionStore:

@@ -10,7 +10,10 @@ from recause.data.sources.files import SourceFiles
 from recause.data.splits import HeldOut, Protocol, hold_out, hold_out_logged
 from recause.data.user_log.frames import Origin
 from recause.data.user_log.reading import Reading, read_user_log
+from recause.errors import RecauseError
 from recause.planning.taobao.environment import uniform_log
+
+NO_RANDOM_ROWS = "The protocol {} tests on randomly exposed rows. Give random_rows=FILE, or use future or logged."
 
 
 def read_user_files(
@@ -28,6 +31,8 @@ def hold_out_user_log(log: Log, origin: Origin, protocols: list[Protocol]) -> He
     if "logged" not in protocols:
         if origin.random_rows is not None:
             return hold_out(log, origin.random_rows, protocols)
+        if "paper" in protocols:
+            raise RecauseError(NO_RANDOM_ROWS.format("paper"))
         with suppress(NoFutureError):
             return hold_out_future(log)
     return hold_out_logged(log)
