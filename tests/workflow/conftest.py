@@ -1,8 +1,17 @@
 import shutil
+import sqlite3
 
 import pytest
+from sqlalchemy import Pool, event
 
 from workspaces import Workspace
+
+
+@event.listens_for(Pool, "connect")
+def _without_waiting_for_the_disk(connection, _):
+    """A run commits to MLflow's store hundreds of times, and no test cuts the power."""
+    if isinstance(connection, sqlite3.Connection):
+        connection.execute("PRAGMA synchronous = OFF")
 
 
 @pytest.fixture(scope="package")

@@ -99,6 +99,7 @@ def test_the_studies_and_a_users_own_log_keep_to_the_device(empty, world, gpu):
     rows = world.log.with_ids().query("click and user < 'u2'")[["user", "item", "time"]]
     rows.assign(tags=rows.item.str[-1]).to_csv(empty.path / "log.csv", index=False)
     small = "source=log.csv,models=recrec-informed+ease,ppo.rounds=1,ppo.sessions=8,user_model.epochs=1,policies=cirs"
+    small += ",environment.horizon=6,settings.recrec-informed.epochs=4"
     assert "simulated" in empty.run(*sequential, "--env", "log", "--params", f"{QUICK},{small}")
 
 

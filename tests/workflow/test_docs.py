@@ -19,7 +19,11 @@ PAGES = [*sorted(REPOSITORY.glob("*.md")), *sorted(REPOSITORY.glob("docs/*.md"))
 # make is what runs these tests, benchmarks take an hour, and kedro-viz's server would ask the package index.
 NOT_RUN = ("make ", "source ", "python -m benchmarks", "kedro viz run")
 SERVERS = ("dask ", "moto_server", "mlflow models serve", "recause ui")
-SMALLER = "seeds=1,tune.trials=1,search.trials=1,ppo.rounds=1,user_model.epochs=1,execution.workers=1"
+SMALLER = (
+    "seeds=1,tune.trials=1,search.trials=1,ppo.rounds=1,ppo.sessions=8,environment.horizon=6,user_model.epochs=1,"
+    "execution.workers=1"
+)
+FEWEST = "models=popularity,policies=random"  # for commands that show where a run happens, whatever it trains
 FEWER = "models=recrec-i+popularity,policies=avoid,studies.run=cutoff+exposure"
 
 
@@ -59,6 +63,7 @@ def kedro_run(workspace, words, coat):
         [f"source={coat}"] * ("coat" in words)
         + ["coat.pipelines=ingest"] * ("demo+coat" in words)
         + [FEWER] * ("--env" in words)
+        + [FEWEST] * ("--runner" in words or any("execution." in word for word in given))
     )
     fewer_workers = (word.replace("max_workers=8", "max_workers=2") for word in words)
     return workspace.run(*fewer_workers, "--params", ",".join([*extra, *given, SMALLER]))
@@ -74,6 +79,7 @@ def test_commands(page, reader, tmp_path, monkeypatch):
             line = re.sub(
                 "|".join(ports), lambda found: ports[found[0]], line.replace("recause ui", "recause ui --port 5000")
             )
+            line = line.replace("--nworkers 2", "--nworkers 1")
             words = [word for word in shlex.split(line, comments=True) if word != "&"]
             if words[0] == "export":
                 exported |= dict(word.split("=", 1) for word in words[1:])

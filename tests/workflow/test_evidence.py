@@ -3,7 +3,10 @@ import pytest
 from publishers import write_kuairand, write_ml100k, write_yahoo
 
 PREFERENCE = "ingest,recrec,baselines,evaluate"
-QUICK = "seeds=2,search.trials=1,studies.dimension=2+4,studies.popularity_weight=0+2,models=recrec-f+ipw+ease"
+QUICK = (
+    "seeds=2,search.trials=1,studies.dimension=2+4,studies.popularity_weight=0+2,models=recrec-f+ipw+ease,"
+    "settings.recrec-f.epochs=3,settings.ipw.epochs=3,user_model.epochs=1"
+)
 
 
 @pytest.mark.parametrize(

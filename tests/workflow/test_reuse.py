@@ -96,7 +96,7 @@ def test_a_changed_source_file_redoes_the_nodes_that_can_run_it(workspace, edit)
     pipelines = ["--pipelines", "ingest,baselines,evaluate", "--params", "models=mf"]
     workspace.run(*pipelines)
     edit("planning/ppo.py")
-    edit("evaluation/leaderboard.py")
+    edit("experiments/leaderboard.py")
     workspace.run(*pipelines)
     assert "preference.rank_models" in workspace.nodes("ran")
     assert "preference.mf.train_seed_0" in workspace.nodes("reused")

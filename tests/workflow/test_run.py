@@ -5,7 +5,10 @@ import pytest
 
 from publishers import write_coat
 
-QUICK = "seeds=1,search.trials=1,models=recrec-i+popularity,policies=cirs+avoid,ppo.rounds=1,user_model.epochs=1"
+QUICK = (
+    "seeds=1,search.trials=1,models=recrec-i+popularity,policies=cirs+avoid,ppo.rounds=1,ppo.sessions=8,"
+    "environment.horizon=6,user_model.epochs=1"
+)
 
 
 def test_a_run_ends_with_its_tables_and_a_self_contained_report(finished):

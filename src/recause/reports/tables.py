@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from recause.reports.page import Table
-from recause.training.fit import AUTO
 
 INFORMED = "recrec-informed"  # the one model that sees more than clicks, and so is shown apart
+TWO_STAGE = "auto"  # importing the model would retrain every planner whenever any model changed
 
 _NAMES = {
     "ndcg": "NDCG",
@@ -20,7 +20,7 @@ _NAMES = {
 
 def is_ours(name: str) -> bool:
     """Return whether a name is the two-stage model, or a variant of ReCRec or CIRS other than their controls."""
-    return name == AUTO.name or (name.startswith(("recrec", "cirs")) and "-no-" not in name)
+    return name == TWO_STAGE or (name.startswith(("recrec", "cirs")) and "-no-" not in name)
 
 
 def metric_label(metric: str) -> str:

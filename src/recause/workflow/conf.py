@@ -24,7 +24,7 @@ class _LiteralFolders(LocalFileSystem):
 
     def glob(self, path: str, *_: Any, **__: Any) -> list[str]:
         folder = next(parent for parent in Path(path).parents if parent.is_dir())
-        return [found.absolute().as_posix() for found in folder.glob(Path(path).relative_to(folder))]
+        return [found.absolute().as_posix() for found in folder.glob(str(Path(path).relative_to(folder)))]
 
 
 class ConfigLoader(OmegaConfigLoader):

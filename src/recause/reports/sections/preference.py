@@ -6,6 +6,7 @@ from recause.data.splits import FUTURE, LOGGED
 from recause.reports.page import Picture, Section, Table
 from recause.reports.tables import (
     INFORMED,
+    TWO_STAGE,
     counted_seeds,
     counts_table,
     is_ours,
@@ -15,7 +16,6 @@ from recause.reports.tables import (
     ranked,
     verdict,
 )
-from recause.training.fit import AUTO
 
 _PROTOCOLS = {
     "holdout": "holdout ranks each user's randomly exposed rows, less the pairs that the log also has.",
@@ -71,9 +71,9 @@ def ranking(leaderboard: pd.DataFrame, comparisons: pd.DataFrame, leaderboard_pl
         for title, selected in (("Every ranking metric", of_ranking), ("Log loss, variance and reach", ~of_ranking)):
             section.tables.append(Table(f"{title} ({protocol})", cells.loc[:, selected].reset_index()))
         section.notes.append(f"Protocol {_PROTOCOLS[protocol]}")
-    if AUTO.name in set(leaderboard["model"]):
+    if TWO_STAGE in set(leaderboard["model"]):
         section.notes.append(
-            f"{AUTO.name} is the two-stage model: signals propose items, and a ranker that is trained on the latest "
+            f"{TWO_STAGE} is the two-stage model: signals propose items, and a ranker that is trained on the latest "
             "training rows orders them. It takes no search and runs on fixed defaults, while the other models share "
             "one budget."
         )
