@@ -7,6 +7,7 @@ import pandas as pd
 from recause.reports.page import Table
 
 INFORMED = "recrec-informed"  # the one model that sees more than clicks, and so is shown apart
+TWO_STAGE = "auto"  # importing the model would retrain every planner whenever any model changed
 
 _NAMES = {
     "ndcg": "NDCG",
@@ -18,8 +19,8 @@ _NAMES = {
 
 
 def is_ours(name: str) -> bool:
-    """Return whether a name is a variant of ReCRec or CIRS, other than their controls."""
-    return name.startswith(("recrec", "cirs")) and "-no-" not in name
+    """Return whether a name is the two-stage model, or a variant of ReCRec or CIRS other than their controls."""
+    return name == TWO_STAGE or (name.startswith(("recrec", "cirs")) and "-no-" not in name)
 
 
 def metric_label(metric: str) -> str:
