@@ -4,7 +4,6 @@ import os
 import re
 import stat
 import uuid
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from decimal import Decimal
 from itertools import product
@@ -14,7 +13,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-import torch
 from click.testing import CliRunner
 from pyarrow import parquet
 
@@ -115,7 +113,6 @@ def test_two_unclicked_rows_do_not_make_a_log_of_impressions(what):
         assert model.explain(every[~liked(every)])["liked_unshown"].mean() < 0.5
 
 
-@pytest.mark.xfail(reason="The fold-in is fitted on whole histories only", run=False)
 def test_a_newcomer_with_one_click_gets_items_like_it():
     """One click in `history` picks out the taste that it belongs to, though every fitted user had many."""
     log = clicks(users=240, items=150, each=30, stray=0.02, skew=0.7).sample(frac=0.7, random_state=0)
@@ -293,25 +290,6 @@ def test_saved_files_follow_the_umask():
         os.umask(before)
     modes = {path.name: oct(stat.S_IMODE(path.stat().st_mode)) for path in Path("model").rglob("*") if path.is_file()}
     assert modes == dict.fromkeys(modes, "0o644")
-
-
-@pytest.mark.xfail(reason="products_of sets a flag of the whole process", run=False)
-def test_threads_get_the_lists_that_serial_calls_get():
-    """Threads that fit and recommend at once get the serial lists. Only CPUs with AVX-512 BF16 and no AMX show it."""
-    log, products = clicks(users=540, items=300), torch.backends.mkldnn.matmul
-    settings = recause.fit(log, dimension=128, regularization=0.36, popularity_power=0.35, epochs=4).settings
-
-    def lists(_=None):
-        return recause.fit(log, **settings).recommend()
-
-    serial, precision = lists(), products.fp32_precision
-    try:
-        with ThreadPoolExecutor(3) as pool:
-            tops = list(pool.map(lists, range(6)))
-        for top in [*tops, lists()]:
-            pd.testing.assert_frame_equal(top, serial, check_exact=True)
-    finally:
-        products.fp32_precision = precision  # so that a failure here does not spread to other tests
 
 
 def test_settings_on_a_new_log_are_calibrated_to_that_log():

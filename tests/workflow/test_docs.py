@@ -42,6 +42,10 @@ def reader(workspace, world):
     world.log.with_ids().query("click and user < 'u2'")[["user", "item"]].to_csv(
         workspace.path / "clicks.csv", index=False
     )
+    rows = world.log.with_ids().query("user < 'u15'")
+    rows.rename(columns={"time": "when"})[["user", "item", "when"]].to_csv(
+        workspace.path / "purchases.csv", index=False
+    )
     return workspace
 
 

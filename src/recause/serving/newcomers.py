@@ -10,19 +10,23 @@ from torch import Tensor
 from recause.data.columns import ITEM, USER
 from recause.data.content import Content
 from recause.data.log import Log
-from recause.models.core.pairs import Lists
+from recause.models.core.pairs import Lists, Pairs
 from recause.models.core.scorers import Factors, HistoryTable, Ranking, Scorer, Table
 
 _MOST_USERS, _MOST_TERMS = 30_000, 3000
 _PAIRS_PER_BLOCK = 4096
+_SHORT_LENGTHS = (1, 4)
 _SHRINKAGES = (1, 8, 64)  # in clicks: a short history counts for less, by a mixture of these
 
 
 class FoldIn:
-    """Predicts a user's vector from the sum of the vectors of the items that they clicked."""
+    """Predicts a user's vector from the sum of the vectors of the items that they clicked.
 
-    def __init__(self, scorer: Scorer, clicked: Lists) -> None:
-        self._scorer, self._clicked = scorer, clicked
+    With `short_histories`, the regression also sees a few clicks of each fitted user, so it knows what one click says.
+    """
+
+    def __init__(self, scorer: Scorer, clicked: Lists, short_histories: bool = True) -> None:
+        self._scorer, self._clicked, self._lengths = scorer, clicked, _SHORT_LENGTHS if short_histories else ()
         active = clicked.starts.diff().nonzero()[:, 0]
         self._users = active[:: 1 + len(active) // _MOST_USERS]
         self._singles: Scorer | None = None
@@ -75,7 +79,12 @@ class FoldIn:
 
     def _line(self, factors: Factors) -> tuple[Tensor, Tensor, Tensor]:
         if id(factors) not in self._lines:
-            design, target = _summary(self._clicked, self._users, factors.items), factors.users[self._users]
+            users, short = self._users, torch.arange(len(self._users))
+            designs = [_summary(self._clicked, users, factors.items)]
+            designs += [
+                _summary(_sampled(self._clicked, users, length), short, factors.items) for length in self._lengths
+            ]
+            design, target = torch.cat(designs), factors.users[users].repeat(len(designs), 1)
             centre, mean = design.mean(0), target.mean(0)
             centred = (design - centre).double()
             gram = centred.T @ centred
@@ -83,6 +92,15 @@ class FoldIn:
             weights = torch.linalg.solve(gram, centred.T @ (target - mean).double())
             self._lines[id(factors)] = centre, weights.float(), mean
         return self._lines[id(factors)]
+
+
+def _sampled(lists: Lists, users: Tensor, length: int) -> Lists:
+    """Return a list for each of these users, with up to `length` of their items drawn at random."""
+    first, end = (lists.starts[index].numpy(force=True)[:, None] for index in (users, users + 1))
+    places = torch.as_tensor(np.random.default_rng(0).integers(first, end, (len(users), length)).ravel())
+    return Pairs(
+        np.arange(len(users)).repeat(length), lists.items[places].numpy(force=True), (len(users), lists.n_items)
+    ).lists
 
 
 def _summary(lists: Lists, users: Tensor, items: Tensor) -> Tensor:

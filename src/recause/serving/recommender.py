@@ -220,7 +220,7 @@ class Recommender(Saved):
 
     @cached_property
     def _fold_in(self) -> FoldIn:
-        return FoldIn(self.scorer, self.clicked)
+        return FoldIn(self.scorer, self.clicked, short_histories=self.log is not None)  # format 1 keeps its answers
 
     @cached_property
     def _likeness(self) -> Factors:

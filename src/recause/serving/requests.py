@@ -20,7 +20,7 @@ from recause.serving.memory import usable_bytes
 
 Ids = Iterable[Hashable] | Hashable
 # Items for everyone; or for each user, as a mapping or as a table of users and items.
-ItemLists = Ids | Mapping[Any, Ids] | pd.DataFrame
+type ItemLists = Ids | Mapping[Any, Ids] | pd.DataFrame
 
 MOST_RECOMMENDATIONS = 500_000_000
 _BYTES_PER_RECOMMENDATION = 100  # at the peak of a call

@@ -78,6 +78,9 @@ def look_up(known: pd.Index, ids: Any, kind: str, any_length: bool = False) -> n
     """
     try:
         ids = pd.Index(ids, tupleize_cols=False)
+        if ids.dtype != known.dtype and ids.dtype.kind == known.dtype.kind == "i" and not ids.hasnans:
+            narrow = ids.to_numpy(np.int64).astype(f"i{known.dtype.itemsize}")  # or pandas converts all of `known`
+            ids = pd.Index(narrow) if (narrow == ids).all() else ids
         index = known.get_indexer(ids)
     except TypeError as error:
         raise RecauseError(f"Each {kind} id must be text or a number: {error}.") from error
