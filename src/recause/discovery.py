@@ -17,7 +17,12 @@ class Registry[T]:
     def all(self) -> dict[str, T]:
         found = iter_modules(import_module(self._package).__path__, prefix=f"{self._package}.")
         modules = (import_module(module.name) for module in found)
-        return {entry.name: entry for module in modules for entry in getattr(module, self._attribute, [])}
+        entries: dict[str, T] = {}
+        for module in modules:
+            for entry in getattr(module, self._attribute, []):
+                if entries.setdefault(entry.name, entry) is not entry:
+                    raise RecauseError(f"{module.__name__} defines a second {self._kind} named '{entry.name}'.")
+        return entries
 
     def __getitem__(self, name: str) -> T:
         if name not in self.all:

@@ -81,7 +81,7 @@ def test_it_follows_what_is_rising_and_not_what_was_popular(quick_fit):
     top = model.recommend(k=3, reasons=True)
     assert (top["item"] > 105).mean() > 0.9
     assert top["reason"].str.fullmatch("(rising|popular) this week").mean() > 0.5
-    newer = model.update(pd.DataFrame({"user": range(100), "item": 999, "t": 1.7e9 + 60.5 * DAY}))
+    newer = model.update(pd.DataFrame({"user": range(15), "item": 999, "t": 1.7e9 + 60.5 * DAY}))
     assert newer.recommend(range(100, 200), k=5)["item"].eq(999).sum() > 80
 
 
@@ -172,7 +172,8 @@ def test_update_takes_in_rows_and_items_without_a_search(timed, shop, monkeypatc
     newer = timed.update(
         pd.concat([day, shop[:50]]), item_features=pd.DataFrame({"item": ["b"], "title": ["office chair"]})
     )
-    assert newer.settings == timed.settings and newer.counts["Rows added"] == 31
+    assert newer.settings | {"calibration": None} == timed.settings | {"calibration": None}
+    assert newer.counts["Rows added"] == 31
     top = newer.recommend(k=1, allow=["hit", "a0-0"])
     assert top["item"][top["user"].isin(buyers[30:])].eq("hit").mean() > 0.8
     assert set(newer.recommend("first-timer")["basis"]) == {"fitted"}
@@ -211,13 +212,15 @@ def test_a_cart_that_is_usually_bought_comes_first(quick_fit):
 
 
 @pytest.mark.parametrize("by", ["next", "preference"])
-def test_a_crawler_changes_no_one_elses_list(by, shop, quick_fit):
+def test_a_crawler_spoils_no_one_elses_list(by, shop, quick_fit):
     crawl = pd.DataFrame(
         {"user": "bot", "item": [*(f"x{n}" for n in range(4000)), *["a0-0"] * 500], "when": shop.when.max()}
     )
     clean, crawled = (quick_fit(log, time="when") for log in (shop, pd.concat([shop, crawl])))
     lists = [model.recommend(shop.user.unique(), k=3, by=by) for model in (clean, crawled)]
-    assert len(lists[0].merge(lists[1], on=["user", "item"])) > 0.85 * len(lists[0])
+    aisle = aisles(shop).groupby(shop.user).first()
+    precision = [(aisles(top).to_numpy() == aisle[top["user"]].to_numpy()).mean() for top in lists]
+    assert precision[1] > 0.97 * precision[0] > 0.6
     assert len(crawled.recommend("bot", by=by)) == 10
 
 

@@ -89,7 +89,7 @@ def split_log(log: Log, shares: tuple[float, float], most_clicks: int, rng: np.r
         raise RecauseError("No user has two different items, so there are no tastes to learn.")
     # On a large log, fewer users give rows. Thinning each user's share would test only their very last rows.
     clicks = log.rows[CLICK].sum()
-    giving = rng.random(len(counts)) < most_clicks / (max(shares) * clicks)
+    giving = rng.random(len(counts)) < most_clicks / (max(shares) * max(clicks, 1))
     held = np.flatnonzero((lateness > 1 - sum(shares)) & giving[user])
     tested = lateness[held] > 1 - shares[1]
     kept = np.ones(len(user), dtype=bool)

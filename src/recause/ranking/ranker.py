@@ -131,11 +131,11 @@ def train_ranker(examples: Examples, with_repeats: bool, seed: int) -> tuple[Ran
 
 
 def _cross_entropy(scores: Tensor, allowed: Tensor, target: Tensor) -> Tensor:
-    """scores and target [users, places], allowed [lists, users, places]. A user weighs more with more clicks."""
+    """scores and target [users, places], allowed [lists, users, places]. More or heavier clicks weigh more."""
     target = target * allowed
-    clicks = (target > 0).sum(2, keepdim=True).clamp(max=_MOST_CLICKS)
-    target = target / target.sum(2, keepdim=True).clamp_min(1e-9) * clicks**0.3
-    target = target / target.sum((1, 2), keepdim=True).clamp_min(1)
+    clicks = (target > 0).sum(2, keepdim=True).clamp_min(1)
+    target = target / clicks * clicks.clamp(max=_MOST_CLICKS) ** 0.3
+    target = target / target.sum((1, 2), keepdim=True).clamp_min(1e-9)
     return -(scores.masked_fill(~allowed, -1e4).log_softmax(2) * target).sum()
 
 

@@ -32,10 +32,10 @@ class _Lesson(NamedTuple):
     """A batch of examples, with what the check needs to know of each."""
 
     examples: Examples
-    clicks: np.ndarray  # [examples, 2]: later clicks on known items that the user had not seen, and on any known item
+    ideal: np.ndarray  # [examples, 2]: the DCG of the best list of unseen items, and of the best list of any
 
     def rows(self, chosen: np.ndarray) -> _Lesson:
-        return _Lesson(self.examples.rows(chosen), self.clicks[chosen])
+        return _Lesson(self.examples.rows(chosen), self.ideal[chosen])
 
 
 @dataclass
@@ -103,16 +103,23 @@ def _add_lessons(lessons: _Lessons, signals: Signals, cut: Cut, rng: np.random.G
                 batch.features(batch.names, candidates),
             )
             counted = known[later.item] & ~batch.seen[later.user, later.item], known[later.item]
-            clicks = np.column_stack([later.sum_per_user(part) for part in counted]).astype(int)
-            lesson = _Lesson(Examples(batch.names, features, candidates.items >= 0, seen, target), clicks)
+            ideal = np.column_stack([_ideal_dcg(later[part]) for part in counted])
+            lesson = _Lesson(Examples(batch.names, features, candidates.items >= 0, seen, target), ideal)
             lessons.checking += [lesson.rows(cut.checks[users])] * bool(cut.checks[users].any())
             for kept, teaches in ((lessons.before_check, cut.teaches), (lessons.after_check, ~cut.teaches)):
                 if (chosen := teaches[users] & target.any(1)).any():
-                    kept.append(_Lesson(lesson.examples.rows(chosen).thinned(rng), clicks[chosen]))
+                    kept.append(_Lesson(lesson.examples.rows(chosen).thinned(rng), ideal[chosen]))
+
+
+def _ideal_dcg(clicks: Events) -> np.ndarray:
+    """Return each user's DCG if their clicks came first, the heaviest at the top. A click's gain is its weight."""
+    place = np.arange(len(clicks)) - clicks.starts[clicks.user]
+    gains = clicks.weight[np.lexsort((-clicks.weight, clicks.user))]
+    return clicks.sum_per_user(gains * _DISCOUNTS.take(place, mode="clip") * (place < CUTOFF))
 
 
 def _count(lessons: Sequence[_Lesson]) -> int:
-    return sum(len(lesson.clicks) for lesson in lessons)
+    return sum(len(lesson.ideal) for lesson in lessons)
 
 
 def _names(lessons: Sequence[_Lesson]) -> list[str]:
@@ -162,10 +169,10 @@ def _rule(name: str, feature: str) -> Ranker:
 def _ndcgs(ranker: Ranker, lessons: Sequence[_Lesson], include_seen: bool) -> np.ndarray:
     """Return the NDCG of each example that has a later click which such a list could hold."""
     results = [np.zeros(0)]
-    for examples, clicks in lessons:
-        allowed, counts = examples.allowed(include_seen), clicks[:, int(include_seen)]
+    for examples, ideals in lessons:
+        allowed, ideal = examples.allowed(include_seen), ideals[:, int(include_seen)]
         scores = np.where(allowed, ranker.score(examples.columns(ranker.features)), -np.inf)
         top = np.argsort(-scores, axis=1)[:, :CUTOFF]
-        gains = np.take_along_axis((examples.target > 0) & allowed, top, 1) @ _DISCOUNTS[: top.shape[1]]
-        results.append((gains / _DISCOUNTS.cumsum()[np.minimum(counts, CUTOFF) - 1])[counts > 0])
+        gains = np.take_along_axis(examples.target * allowed, top, 1) @ _DISCOUNTS[: top.shape[1]]
+        results.append(gains[ideal > 0] / ideal[ideal > 0])
     return np.concatenate(results)
