@@ -61,7 +61,9 @@ def sasrec(dataset, pairs):
                 self.best = max(self.best, (score(model, dataset, pairs), self.seconds))
                 module.train()
 
-    watcher = EachEpoch()
+        def on_train_end(self, trainer, module):
+            print("  SASRec: {:.4f} after {:.0f} s, of {:.0f} s".format(*self.best, self.seconds), flush=True)
+
     options = {
         "logger": False,
         "enable_checkpointing": False,
@@ -73,10 +75,9 @@ def sasrec(dataset, pairs):
         session_max_len=50,
         loss="softmax",
         lr=0.003,
-        get_trainer_func=lambda: Trainer(max_epochs=10_000, callbacks=[watcher], **options),
+        get_trainer_func=lambda: Trainer(max_epochs=10_000, callbacks=[EachEpoch()], **options),
     )
     model.fit(dataset)
-    print("  SASRec: {:.4f} after {:.0f} s, of {:.0f} s".format(*watcher.best, watcher.seconds), flush=True)
 
 
 def main(names):
